@@ -1,0 +1,57 @@
+// D = A * B + C, where every element is what dot() gives for its row of A and column of B.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "find_model.hpp"
+#include "matrix.hpp"
+#include "model.hpp"
+
+namespace tcemu {
+
+/// Indices from `begin` up to but not including `end`. The default is all of them.
+struct Range {
+  std::size_t begin = 0;
+  std::size_t end = SIZE_MAX;
+};
+
+/// How a product is run. Nothing here changes the value of an element.
+struct Execution {
+  int threads = 0;  ///< At most 1024. With 0, as many as the processors and the work justify.
+  Range rows{};     ///< The part of D to compute. The rest of D is left as it is.
+  Range cols{};
+
+  /// Called on the calling thread with the share that is done: as work starts, about every 50 ms,
+  /// and with 1 at the end. Return false to cancel, which leaves D partly written.
+  std::function<bool(double done)> progress{};
+};
+
+struct GemmOptions {
+  /// How A and B are converted if they are not in the model's formats. C and D are converted to
+  /// nearest even.
+  Rounding rounding = Rounding::nearest_even;
+  Overflow overflow = Overflow::inf_or_nan;
+
+  /// For a block-scaled model, in its scale format: M x S and S x N, where S is K / scale_block
+  /// rounded up.
+  ConstMatrixView scale_a{};
+  ConstMatrixView scale_b{};
+
+  Execution execution{};
+};
+
+enum class Status : std::uint8_t { done, cancelled };
+
+/// A is M x K, B is K x N, and C and D are M x N. C is the first accumulator. An input with one
+/// batch serves every batch of D. C may be the same view as D; otherwise D overlaps no input.
+/// Throws Error, before D is touched, if the arguments do not fit together.
+Status gemm(const Model& model, const ConstMatrixView& a, const ConstMatrixView& b,
+            const ConstMatrixView& c, const MatrixView& d, const GemmOptions& options = {});
+
+/// With C = +0.
+Status gemm(const Model& model, const ConstMatrixView& a, const ConstMatrixView& b,
+            const MatrixView& d, const GemmOptions& options = {});
+
+}  // namespace tcemu

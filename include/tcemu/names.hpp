@@ -1,0 +1,162 @@
+// The spellings of formats, rounding modes and the other enumerations, as in the CLI and in files.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "error.hpp"
+#include "format.hpp"
+#include "model.hpp"
+
+namespace tcemu {
+namespace detail {
+
+/// `values` is in the enumeration's order. A value's first word is its name, the rest are aliases.
+template <class Enum>
+struct Names;
+
+template <class... Text>
+constexpr auto spellings(Text... text) {
+  return std::array<std::string_view, sizeof...(Text)>{text...};
+}
+
+template <>
+struct Names<Format> {
+  static constexpr std::string_view what = "format";
+  static constexpr auto values = spellings(
+      "f64 fp64 float64 double", "f32 fp32 float32 float", "tf32", "bf16 bfloat16",
+      "f16 fp16 float16 half", "e4m3 float8_e4m3fn", "e5m2 float8_e5m2", "e3m2 float6_e3m2fn",
+      "e2m3 float6_e2m3fn", "e2m1 float4_e2m1fn", "ue4m3", "ue8m0 e8m0 float8_e8m0fnu");
+};
+
+template <>
+struct Names<Rounding> {
+  static constexpr std::string_view what = "rounding";
+  static constexpr auto values = spellings("nearest-even nearest rne rn", "ties-away rna",
+                                           "toward-zero truncate rz", "up ru rp", "down rd rm");
+};
+
+template <>
+struct Names<Overflow> {
+  static constexpr std::string_view what = "overflow";
+  static constexpr auto values = spellings("inf-or-nan inf nan", "saturate");
+};
+
+template <>
+struct Names<Instruction> {
+  static constexpr std::string_view what = "instruction";
+  static constexpr auto values = spellings("mma mma.sync", "wmma", "wgmma", "tcgen05");
+};
+
+template <>
+struct Names<Evidence> {
+  static constexpr std::string_view what = "evidence";
+  static constexpr auto values = spellings("inferred", "reported", "recorded");
+};
+
+template <>
+struct Names<Rule> {
+  static constexpr std::string_view what = "rule";
+  static constexpr auto values = spellings("block", "grouped", "fma-chain");
+};
+
+template <class Enum>
+concept Named = requires {
+  Names<Enum>::values;
+};
+
+constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_separator(char c) { return c == ' ' || c == '-' || c == '_'; }
+
+/// Compares without regard to letter case and separators. '#' in the pattern is any digit.
+constexpr bool spelled_alike(std::string_view pattern, std::string_view text) {
+  for (;; pattern.remove_prefix(1), text.remove_prefix(1)) {
+    while (!pattern.empty() && is_separator(pattern[0])) {
+      pattern.remove_prefix(1);
+    }
+    while (!text.empty() && is_separator(text[0])) {
+      text.remove_prefix(1);
+    }
+    if (pattern.empty() || text.empty()) {
+      return pattern.empty() && text.empty();
+    }
+    const bool digit = text[0] >= '0' && text[0] <= '9';
+    if (pattern[0] == '#' ? !digit : lower(pattern[0]) != lower(text[0])) {
+      return false;
+    }
+  }
+}
+
+/// Whether `text` is one of the space-separated patterns.
+constexpr bool is_one_of(std::string_view patterns, std::string_view text) {
+  std::size_t start = 0;
+  for (std::size_t end = 0; end <= patterns.size(); ++end) {
+    if (end == patterns.size() || patterns[end] == ' ') {
+      if (end > start && spelled_alike(patterns.substr(start, end - start), text)) {
+        return true;
+      }
+      start = end + 1;
+    }
+  }
+  return false;
+}
+
+constexpr std::string_view first_word(std::string_view words) {
+  std::size_t end = 0;
+  while (end < words.size() && words[end] != ' ') {
+    ++end;
+  }
+  return words.substr(0, end);
+}
+
+/// Adds an item to a comma-separated list.
+inline void add_to_list(std::string& list, std::string_view item) {
+  list.append(list.empty() ? "" : ", ").append(item);
+}
+
+/// A user's text for a one-line message: quoted, cut short, and with control characters escaped.
+inline std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  constexpr std::string_view hex = "0123456789abcdef";
+  std::string result = "'";
+  for (const char c : text.substr(0, longest)) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += byte < 0x20 || byte == 0x7f ? std::string{'\\', 'x', hex[byte / 16], hex[byte % 16]}
+                                          : std::string{c};
+  }
+  return result + (text.size() > longest ? "...'" : "'");
+}
+
+template <Named Enum>
+std::string list_names() {
+  std::string list;
+  for (const std::string_view words : Names<Enum>::values) {
+    add_to_list(list, first_word(words));
+  }
+  return list;
+}
+
+}  // namespace detail
+
+/// name(Rounding::ties_away) is "ties-away".
+template <detail::Named Enum>
+constexpr std::string_view name(Enum value) {
+  return detail::first_word(detail::Names<Enum>::values.at(static_cast<std::size_t>(value)));
+}
+
+/// The inverse of name(), in any letter case. Common aliases, such as "fp16", work too.
+template <detail::Named Enum>
+constexpr Enum from_name(std::string_view text) {
+  using Names = detail::Names<Enum>;
+  for (std::size_t i = 0; i < Names::values.size(); ++i) {
+    if (detail::is_one_of(Names::values[i], text)) {
+      return static_cast<Enum>(i);
+    }
+  }
+  throw Error("unknown " + std::string(Names::what) + " " + detail::quote(text) + "; choose from " +
+              detail::list_names<Enum>());
+}
+
+}  // namespace tcemu

@@ -1,0 +1,58 @@
+// Data-centre Blackwell, sm_100. Only tcgen05 has native FP8, FP6 and FP4.
+// wmma tf32 compiles to two k4 instructions.
+#pragma once
+
+#include "table.hpp"
+
+namespace tcemu::detail::tables::blackwell {
+
+inline constexpr Model to_f32 =
+    into_f32({.block = 16, .window = 25, .floor = -133, .floor_evidence = reported});
+inline constexpr Model to_f16 =
+    into_f16({.block = 16, .window = 25, .floor = -21, .floor_evidence = inferred});
+inline constexpr Model from_tf32 = with_block(8, to_f32);
+inline constexpr Model narrow_to_f32 = with_block(32, to_f32);
+inline constexpr Model narrow_to_f16 = with_block(32, to_f16);
+inline constexpr Model fp4_to_f32 =
+    grouped(into_f32({.block = 64, .window = 35, .floor = -139, .floor_evidence = reported}));
+
+inline constexpr Entry entries[] = {
+    {f16, tcgen05, 16, to_f32, recorded, "B200, few records; and through wmma"},
+    {f16, tcgen05, 16, to_f16, recorded, "through wmma"},
+    {f16, mma, 16, to_f32, recorded, "through wmma"},
+    {f16, mma, 16, to_f16, recorded, "through wmma"},
+    {f16, mma, 8, to_f32, recorded, "through wmma"},
+    {f16, mma, 8, to_f16, recorded, "through wmma"},
+    {f16, wmma, 16, to_f32, recorded, "B200"},
+    {f16, wmma, 16, to_f16, recorded, "B200"},
+    {bf16, tcgen05, 16, to_f32, recorded, "B200, few records; and through wmma"},
+    {bf16, mma, 16, to_f32, recorded, "through wmma"},
+    {bf16, mma, 8, to_f32, recorded, "through wmma"},
+    {bf16, wmma, 16, to_f32, recorded, "B200"},
+    {tf32, tcgen05, 8, from_tf32, reported, "B200, few records"},
+    {tf32, mma, 8, from_tf32, reported, "wmma cannot show the block"},
+    {tf32, mma, 4, from_tf32, recorded, "through wmma"},
+    {tf32, wmma, 8, with_block(4, to_f32), recorded, "B200"},
+    {fp8_6_4, tcgen05, 32, narrow_to_f32, recorded, "B200, few records"},
+    {fp8_6_4, tcgen05, 32, narrow_to_f16, inferred, "only NaNs are recorded"},
+    {fp8, mma, 32, interleaved(to_f32), recorded, "B200"},
+    {fp8, mma, 32, interleaved(to_f16), recorded, "B200"},
+    {fp8, mma, 16, interleaved(to_f32), inferred, "from the code that ptxas emits"},
+    {fp8, mma, 16, interleaved(to_f16), inferred, "from the code that ptxas emits"},
+    {fp4, tcgen05, 64, with_scales(Format::ue4m3, 16, fp4_to_f32), recorded, "B200, few records"},
+    {fp4, tcgen05, 64, with_scales(Format::ue8m0, 32, fp4_to_f32), recorded, "B200, few records"},
+    {fp4, tcgen05, 64, with_scales(Format::ue8m0, 16, fp4_to_f32), recorded, "B200, few records"},
+    {fp8_6_4, tcgen05, 32, with_scales(Format::ue8m0, 32, narrow_to_f32), recorded,
+     "B200, few records"},
+    {f64, mma, 4, fma_chain, reported, "no recording"},
+    {f64, mma, 8, fma_chain, inferred, "taken to be the same chain as k4"},
+    {f64, mma, 16, fma_chain, inferred, "taken to be the same chain as k4"},
+};
+
+inline constexpr Architecture architecture{.name = "blackwell",
+                                           .card = "B200",
+                                           .aliases = "sm100 sm100a sm100f b200 gb200",
+                                           .inferred_aliases = "sm103 sm103a sm103f b300 gb300",
+                                           .entries = entries};
+
+}  // namespace tcemu::detail::tables::blackwell

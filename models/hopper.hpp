@@ -1,0 +1,52 @@
+// Hopper, sm_90. Only wgmma has native FP8. wmma tf32 compiles to two k4 instructions.
+#pragma once
+
+#include "table.hpp"
+
+namespace tcemu::detail::tables::hopper {
+
+inline constexpr Model to_f32 =
+    into_f32({.block = 16, .window = 25, .floor = -133, .floor_evidence = recorded});
+inline constexpr Model to_f16 =
+    into_f16({.block = 16, .window = 25, .floor = -21, .floor_evidence = reported});
+inline constexpr Model from_tf32 = with_block(8, to_f32);
+inline constexpr Model fp8_to_f32 = into_f32(
+    {.block = 32, .window = 13, .floor = to_f32.floor, .floor_evidence = recorded, .kept = 13});
+inline constexpr Model fp8_to_f16 =
+    into_f16({.block = 32, .window = 13, .floor = to_f16.floor, .floor_evidence = reported});
+
+inline constexpr Entry entries[] = {
+    {f16, wgmma, 16, to_f32, recorded, "through wmma"},
+    {f16, wgmma, 16, to_f16, recorded, "through wmma"},
+    {f16, mma, 16, to_f32, recorded, "through wmma"},
+    {f16, mma, 16, to_f16, recorded, "through wmma"},
+    {f16, mma, 8, to_f32, recorded, "through wmma"},
+    {f16, mma, 8, to_f16, recorded, "through wmma"},
+    {f16, wmma, 16, to_f32, recorded, "H100, H200"},
+    {f16, wmma, 16, to_f16, recorded, "H100, H200"},
+    {bf16, wgmma, 16, to_f32, recorded, "H100, one record; and through wmma"},
+    {bf16, mma, 16, to_f32, recorded, "through wmma"},
+    {bf16, mma, 8, to_f32, recorded, "through wmma"},
+    {bf16, wmma, 16, to_f32, recorded, "H100, H200"},
+    {tf32, wgmma, 8, from_tf32, reported, "wmma cannot show the block"},
+    {tf32, mma, 8, from_tf32, reported, "wmma cannot show the block"},
+    {tf32, mma, 4, from_tf32, recorded, "through wmma"},
+    {tf32, wmma, 8, with_block(4, to_f32), recorded, "H100, H200"},
+    {fp8, wgmma, 32, fp8_to_f32, recorded, "H100, H200"},
+    {fp8, wgmma, 32, fp8_to_f16, reported, "no recording"},
+    {fp8, mma, 32, interleaved(to_f32), recorded, "through the f16 result, and on B200"},
+    {fp8, mma, 32, interleaved(to_f16), recorded, "H100, H200"},
+    {fp8, mma, 16, interleaved(to_f32), inferred, "from the code that ptxas emits"},
+    {fp8, mma, 16, interleaved(to_f16), inferred, "from the code that ptxas emits"},
+    {f64, mma, 4, fma_chain, reported, "no recording"},
+    {f64, mma, 8, fma_chain, inferred, "taken to be the same chain as k4"},
+    {f64, mma, 16, fma_chain, inferred, "taken to be the same chain as k4"},
+};
+
+inline constexpr Architecture architecture{.name = "hopper",
+                                           .card = "H100",
+                                           .aliases = "sm90 sm90a h100 h200 h800 gh200",
+                                           .inferred_aliases = "",
+                                           .entries = entries};
+
+}  // namespace tcemu::detail::tables::hopper

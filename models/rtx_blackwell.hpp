@@ -1,0 +1,53 @@
+// Consumer and workstation Blackwell, sm_120. wmma tf32 compiles to two k4 instructions.
+#pragma once
+
+#include "table.hpp"
+
+namespace tcemu::detail::tables::rtx_blackwell {
+
+inline constexpr Model to_f32 =
+    into_f32({.block = 16, .window = 25, .floor = -133, .floor_evidence = reported});
+inline constexpr Model to_f16 =
+    into_f16({.block = 16, .window = 25, .floor = -21, .floor_evidence = recorded});
+inline constexpr Model from_tf32 = with_block(8, to_f32);
+inline constexpr Model narrow_to_f32 = with_block(32, to_f32);
+inline constexpr Model narrow_to_f16 = with_block(32, to_f16);
+inline constexpr Model fp4_to_f32 =
+    grouped(into_f32({.block = 64, .window = 35, .floor = -139, .floor_evidence = reported}));
+
+inline constexpr Entry entries[] = {
+    {f16, mma, 16, to_f32, recorded, "RTX 5070 Ti"},
+    {f16, mma, 16, to_f16, recorded, "RTX 5070 Ti"},
+    {f16, mma, 8, to_f32, recorded, "RTX 5070 Ti"},
+    {f16, mma, 8, to_f16, recorded, "RTX 5070 Ti"},
+    {f16, wmma, 16, to_f32, recorded, "through mma k16"},
+    {f16, wmma, 16, to_f16, recorded, "RTX PRO 6000; and through mma k16"},
+    {bf16, mma, 16, to_f32, recorded, "RTX 5070 Ti"},
+    {bf16, mma, 8, to_f32, recorded, "through mma k16"},
+    {bf16, wmma, 16, to_f32, recorded, "RTX PRO 6000; and through mma k16"},
+    {tf32, mma, 8, from_tf32, recorded, "RTX 5070 Ti"},
+    {tf32, mma, 4, from_tf32, recorded, "RTX 5070 Ti"},
+    {tf32, wmma, 8, with_block(4, to_f32), recorded, "through mma k4"},
+    {fp8_6_4, mma, 32, narrow_to_f32, recorded, "RTX 5070 Ti"},
+    {fp8_6_4, mma, 32, narrow_to_f16, recorded, "RTX 5070 Ti"},
+    {fp8, mma, 16, narrow_to_f32, recorded, "RTX 5070 Ti"},
+    {fp8, mma, 16, narrow_to_f16, recorded, "RTX 5070 Ti"},
+    {fp4, mma, 64, with_scales(Format::ue4m3, 16, fp4_to_f32), recorded, "RTX 5070 Ti"},
+    {fp4, mma, 64, with_scales(Format::ue8m0, 32, fp4_to_f32), recorded, "RTX 5070 Ti"},
+    {fp4, mma, 64, with_scales(Format::ue8m0, 16, fp4_to_f32), inferred, "as with a scale per 32"},
+    {fp8_6_4, mma, 32, with_scales(Format::ue8m0, 32, narrow_to_f32), recorded, "RTX 5070 Ti"},
+    {f64, mma, 4, fma_chain, reported, "no recording"},
+    {f64, mma, 8, fma_chain, inferred, "taken to be the same chain as k4"},
+    {f64, mma, 16, fma_chain, inferred, "taken to be the same chain as k4"},
+};
+
+inline constexpr Architecture architecture{
+    .name = "rtx-blackwell",
+    .card = "RTX 5090",
+    .aliases =
+        "sm120 sm120a sm120f rtx50 rtx5050 rtx5060 rtx5070 rtx5080 rtx5090 rtx50#0ti rtxpro6000 "
+        "rtxpro6000blackwell",
+    .inferred_aliases = "",
+    .entries = entries};
+
+}  // namespace tcemu::detail::tables::rtx_blackwell

@@ -1,0 +1,25 @@
+// One block of products, added to a patch of accumulators. The rounding mode must be toward zero.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/lanes.hpp"
+#include "kernels/packed.hpp"
+#include "kernels/plan.hpp"
+
+namespace tcemu::detail {
+
+/// A bit for each element of a patch.
+using Undecided = std::array<std::uint64_t, strip_width>;
+
+/// Rule::block. Where every nonzero product lies 2^127 or more below what its row and column could
+/// give, the kernel cannot decide: it leaves c as it is, sets the element's bit, and returns false.
+bool add_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
+                  Extent extent, Undecided& undecided);
+
+/// Rule::grouped.
+void add_groups(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
+                Extent extent);
+
+}  // namespace tcemu::detail

@@ -1,0 +1,26 @@
+// Vectorised operations that treat each element alone.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/lanes.hpp"
+#include "tcemu/format.hpp"
+
+namespace tcemu::detail {
+
+struct Conversion {
+  Format to;
+  Rounding rounding = Rounding::nearest_even;
+  Overflow overflow = Overflow::inf_or_nan;
+};
+
+/// convert(), in place, over the extent of `rows`. Neither format is f64 or ue8m0.
+void convert_words(Words* rows, Extent extent, Format from, const Conversion& conversion);
+
+/// sum += addend, in the current rounding mode.
+void add_patch(Patch& sum, const Patch& addend, Extent extent);
+
+/// Replaces each value by the nearest one of the format.
+void round_patch(Patch& patch, Extent extent, Format format);
+
+}  // namespace tcemu::detail

@@ -1,0 +1,109 @@
+#include "kernels/packed.hpp"
+
+#include "kernels/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/packed.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tcemu::detail::HWY_NAMESPACE {
+namespace {
+
+void pack_products(const Model& model, Side side, std::size_t width, PackedBlock& block) {
+  const Layout from = layout(side == Side::a ? model.a : model.b);
+  const Layout scale_layout = layout(model.scale);
+  const PackedBlock out = block;
+  auto* gap_bytes = reinterpret_cast<std::uint8_t*>(out.gaps);
+  const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
+  Ints top_of_all = ints(no_floor);
+  Ints spread = ints(0);
+  Mask special = ints(0) > ints(0);
+
+  for (std::size_t j = 0; j < width; j += lanes) {
+    Ints top = ints(from.min_exponent());
+    for (std::size_t k = 0; k < out.length; ++k) {
+      top = hn::Max(top, take_apart(from, load(&out.codes[k][j])).exponent);
+    }
+    Ints exponent = top;
+    Ints poison = ints(0);
+    if (model.scale_block != 0) {
+      const Fields scale = take_apart(scale_layout, load(&out.scale_codes[0][j]));
+      exponent += scale.exponent;
+      poison = hn::IfThenElseZero(scale.special, ints(f32_nan));
+      special = hn::Or(special, scale.special);
+    }
+    store(exponent, &out.exponents[0][j]);
+    top_of_all = hn::Max(top_of_all, exponent);
+
+    for (std::size_t k = 0; k < out.length; ++k) {
+      const Fields x = take_apart(from, load(&out.codes[k][j]));
+      const Ints distance = top - x.exponent;
+      // A value too small to be scaled exactly is too small to count, unless it meets an Inf: so
+      // it must only stay nonzero.
+      const Ints unit = hn::Max(ints(packed_exponent - from.fraction_bits) - distance, ints(-126));
+      store(from_bits(bits_of(x.value(unit)) | poison), &out.values[k][j]);
+      special = hn::Or(special, x.special);
+
+      const Mask zero = x.significand == ints(0);
+      const Ints gap = hn::IfThenElse(zero, ints(zero_gap), hn::Min(distance, ints(far_gap)));
+      spread = hn::Max(spread, hn::IfThenZeroElse(zero, gap));
+      if (side == Side::a) {
+        store(gap * ints(0x01010101), &out.gaps[k][j]);
+      } else {
+        hn::StoreU(hn::DemoteTo(bytes, gap), bytes, gap_bytes + k * strip_width + j);
+      }
+    }
+  }
+  block.top = largest(top_of_all);
+  block.spread = largest(spread);
+  block.has_special = any(special);
+}
+
+/// The scale's significand goes into the values: an e2m1 times a ue4m3 has at most 6 bits.
+void pack_groups(const Model& model, std::size_t width, const PackedBlock& block) {
+  constexpr Layout e2m1 = layout(Format::e2m1);
+  const Layout scale_layout = layout(model.scale);
+  for (std::size_t group = 0; group < block.length / group_size; ++group) {
+    for (std::size_t j = 0; j < width; j += lanes) {
+      const Fields scale = take_apart(scale_layout, load(&block.scale_codes[group][j]));
+      const Floats significand = scale.value(ints(-scale_layout.fraction_bits));
+      Ints nonzero = ints(0);
+      for (std::size_t k = group * group_size; k < (group + 1) * group_size; ++k) {
+        const Floats value = decode_floats(e2m1, load(&block.codes[k][j])) * significand;
+        store(value, &block.values[k][j]);
+        nonzero = nonzero + nonzero + hn::Min(exponent_field(value), ints(1));
+      }
+      store(nonzero, &block.gaps[group][j]);
+      store(scale.exponent, &block.exponents[group][j]);
+    }
+  }
+}
+
+}  // namespace
+
+void pack_block(const Model& model, Side side, std::size_t width, PackedBlock& block) {
+  width = round_up(width, step);
+  if (model.rule == Rule::grouped) {
+    pack_groups(model, width, block);
+  } else {
+    pack_products(model, side, width, block);
+  }
+}
+
+}  // namespace tcemu::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tcemu::detail {
+
+HWY_EXPORT(pack_block);
+
+void pack_block(const Model& model, Side side, std::size_t width, PackedBlock& block) {
+  HWY_DYNAMIC_DISPATCH(pack_block)(model, side, width, block);
+}
+
+}  // namespace tcemu::detail
+#endif

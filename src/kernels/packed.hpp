@@ -1,0 +1,50 @@
+// One block of K, for a strip of A's rows or B's columns, in the form that the kernels read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/lanes.hpp"
+#include "tcemu/model.hpp"
+
+namespace tcemu::detail {
+
+enum class Side : std::uint8_t { a, b };
+
+/// Each lane's values are scaled so that its largest exponent becomes this. Then no product or sum
+/// overflows a float, and products stay normal far below the largest, whatever the inputs' range.
+inline constexpr int packed_exponent = 56;
+
+/// A gap is how far a value's exponent lies below its lane's largest. Real gaps stop at far_gap,
+/// so that a saturating sum of two is zero_gap only if one of the values is zero.
+inline constexpr int far_gap = 127;
+inline constexpr int zero_gap = 255;
+
+/// Under Rule::grouped, the most groups in a block that the kernel takes.
+inline constexpr std::size_t max_groups = 4;
+
+struct PackedBlock {
+  std::size_t length = 0;  ///< Values in each lane; `codes` and `values` have that many rows.
+  Words* codes = nullptr;  ///< The inputs as they came, for the scalar rule.
+  Words* scale_codes = nullptr;  ///< A row for every 16 values, or one for the block.
+  Lanes<float>* values = nullptr;
+
+  /// Rule::block. On side B, a byte for each value, densely. On side A, a row for each k, with the
+  /// byte repeated through a word: processors broadcast a word from memory for free.
+  /// Rule::grouped. A row for each group, with a bit set for every nonzero value.
+  Words* gaps = nullptr;
+
+  /// Rule::block: each lane's largest exponent, with its scale's. Rule::grouped: a row for each
+  /// group, holding the scales' exponents.
+  Lanes<std::int32_t>* exponents = nullptr;
+
+  // Over all lanes, to choose the kernel's path.
+  int top = 0;     ///< The largest of `exponents`.
+  int spread = 0;  ///< The largest real gap.
+  bool has_special = false;
+};
+
+/// Fills in a block from its codes, for the first `width` lanes and those up to the kernels' step.
+void pack_block(const Model& model, Side side, std::size_t width, PackedBlock& block);
+
+}  // namespace tcemu::detail

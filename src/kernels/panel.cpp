@@ -1,0 +1,108 @@
+#include "kernels/panel.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/views.hpp"
+#include "tcemu/detail/chain.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+/// Values of K in a panel. A strip of A then takes 128 KiB of the second-level cache.
+constexpr std::size_t panel_depth = 256;
+
+template <class T>
+void grow(std::vector<T>& storage, std::size_t size) {
+  storage.resize(std::max(storage.size(), size));
+}
+
+}  // namespace
+
+Model after_widening(Model model) {
+  if (model.widen_to_f16) {
+    model.a = model.b = Format::f16;
+    model.widen_to_f16 = false;
+  }
+  return model;
+}
+
+Panel::Panel(const Model& model, Side side, bool vectorised)
+    : model_(after_widening(model)),
+      format_(side == Side::a ? model.a : model.b),
+      side_(side),
+      vectorised_(vectorised),
+      longest_(static_cast<std::size_t>(block_length(model, 0))),
+      groups_(model.rule == Rule::grouped ? longest_ / group_size : 1) {}
+
+bool Panel::has_room_for(const BlockSource& source) const {
+  return reserved_.size() * longest_ < panel_depth ||
+         std::find(reserved_.begin(), reserved_.end(), source) != reserved_.end();
+}
+
+std::size_t Panel::reserve(const BlockSource& source) {
+  const auto slot = static_cast<std::size_t>(
+      std::find(reserved_.begin(), reserved_.end(), source) - reserved_.begin());
+  if (slot == reserved_.size()) {
+    reserved_.push_back(source);
+  }
+  return slot;
+}
+
+void Panel::pack(const Region& where) {
+  slots_ = reserved_.size();
+  const std::size_t strips = ceil_div(where.cols, strip_width);
+  const std::size_t count = strips * slots_;
+  grow(blocks_, count + 1);  // strip() takes an address even if there are no slots.
+  grow(codes_, count * longest_);
+  grow(values_, count * longest_);
+  grow(gaps_, count * longest_);
+  grow(scale_codes_, count * groups_);
+  grow(exponents_, count * groups_);
+
+  for (std::size_t index = 0; index < count; ++index) {
+    const BlockSource& source = reserved_[index % slots_];
+    Region strip = where;
+    strip.col += index / slots_ * strip_width;
+    strip.cols = std::min(strip_width, where.col + where.cols - strip.col);
+
+    PackedBlock& block = blocks_[index];
+    block = {.length = static_cast<std::size_t>(block_length(model_, source.turn)),
+             .codes = &codes_[index * longest_],
+             .scale_codes = &scale_codes_[index * groups_],
+             .values = &values_[index * longest_],
+             .gaps = &gaps_[index * longest_],
+             .exponents = &exponents_[index * groups_]};
+    read_codes(source, strip, block);
+    if (vectorised_) {
+      pack_block(model_, side_, strip.cols, block);
+    }
+  }
+  reserved_.clear();
+}
+
+void Panel::read_codes(const BlockSource& source, const Region& where, PackedBlock& block) const {
+  const Operand& operand = *source.operand;
+  std::array<std::size_t, max_k> rows;
+  for (std::size_t i = 0; i < block.length; ++i) {
+    const int place = product_in_turn(model_, source.turn + static_cast<int>(i));
+    const std::size_t k = source.first + static_cast<std::size_t>(place);
+    rows[i] = k < source.end ? k : padding_row;
+  }
+  read_rows(operand.values, where, {rows.data(), block.length},
+            {format_, operand.rounding, operand.overflow}, block.codes);
+  if (const Format widened = side_ == Side::a ? model_.a : model_.b; widened != format_) {
+    convert_words(block.codes, {block.length, where.cols}, format_, {widened});
+  }
+
+  if (model_.scale_block != 0) {
+    const std::size_t groups = model_.rule == Rule::grouped ? block.length / group_size : 1;
+    for (std::size_t g = 0; g < groups; ++g) {
+      const std::size_t k = rows[g * group_size];
+      rows[g] = k == padding_row ? k : k / static_cast<std::size_t>(model_.scale_block);
+    }
+    read_rows(operand.scales, where, {rows.data(), groups}, {model_.scale}, block.scale_codes);
+  }
+}
+
+}  // namespace tcemu::detail

@@ -1,0 +1,70 @@
+// The packed blocks of one side of a tile, for a stretch of K that fits the caches.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "kernels/elementwise.hpp"
+#include "kernels/packed.hpp"
+#include "tcemu/matrix.hpp"
+#include "tcemu/model.hpp"
+
+namespace tcemu::detail {
+
+/// A or B with K along the rows, which makes the two sides alike.
+struct Operand {
+  ConstMatrixView values;
+  ConstMatrixView scales{};
+  Rounding rounding = Rounding::nearest_even;
+  Overflow overflow = Overflow::inf_or_nan;
+};
+
+/// Which values of an operand make up a block.
+struct BlockSource {
+  const Operand* operand;
+  std::size_t first;  ///< The k at which the block's instruction starts.
+  std::size_t end;    ///< From this k on, values are zero.
+  int turn;           ///< The block's place in the instruction.
+
+  bool operator==(const BlockSource&) const = default;
+};
+
+/// The model that the tensor core itself runs: any widening is done while packing.
+Model after_widening(Model model);
+
+class Panel {
+ public:
+  Panel(const Model& model, Side side, bool vectorised);
+
+  bool has_room_for(const BlockSource& source) const;
+
+  /// The slot in which pack() will put this block. Asking again gives the same one.
+  std::size_t reserve(const BlockSource& source);
+
+  /// Packs the reserved blocks for the columns of `where`, and forgets the reservations.
+  void pack(const Region& where);
+
+  /// The packed blocks of one strip, by slot.
+  const PackedBlock* strip(std::size_t index) const { return &blocks_[index * slots_]; }
+
+ private:
+  void read_codes(const BlockSource& source, const Region& where, PackedBlock& block) const;
+
+  Model model_;
+  Format format_;  ///< Before any widening.
+  Side side_;
+  bool vectorised_;
+  std::size_t longest_;  ///< Values in a block, at most.
+  std::size_t groups_;   ///< Rows of scales and exponents in a block, at most.
+  std::size_t slots_ = 0;
+  std::vector<BlockSource> reserved_;
+  std::vector<PackedBlock> blocks_;
+  std::vector<Words> codes_;
+  std::vector<Words> scale_codes_;
+  std::vector<Lanes<float>> values_;
+  std::vector<Words> gaps_;
+  std::vector<Lanes<std::int32_t>> exponents_;
+};
+
+}  // namespace tcemu::detail

@@ -1,0 +1,35 @@
+// The constants with which the vector kernels run a model, and the bounds that make them exact.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tcemu/model.hpp"
+
+namespace tcemu::detail {
+
+/// The quick path scales by 2^(E + quick_offset) in one float, which must be normal. The offset
+/// moves that range down over every GPU's floor.
+inline constexpr int quick_offset = 16;
+
+struct Plan {
+  Rule rule;
+  int window;
+  int floor;        ///< The model's, or the least exponent of any term if that is higher.
+  int c_floor;      ///< The least that a block's exponent can be if c is not zero.
+  int kept;
+  int min_exponent;  ///< D's.
+  int max_exponent;
+  Rounding rounding;
+  bool truncates_to_f32;  ///< Then the processor's own truncation finishes the block.
+
+  // The quick path is exact within these limits. Beyond them the careful path takes over.
+  bool quick;
+  int quick_max_exponent;
+  std::int32_t quick_max_sum;
+};
+
+/// For a block whose c has the given format. Nothing if only the scalar rule can run the model.
+std::optional<Plan> make_plan(const Model& model, Format c);
+
+}  // namespace tcemu::detail

@@ -1,0 +1,132 @@
+#include "kernels/tile.hpp"
+
+#include <bit>
+#include <cfenv>
+#include <utility>
+
+#include "kernels/views.hpp"
+#include "tcemu/convert.hpp"
+#include "tcemu/detail/chain.hpp"
+
+namespace tcemu::detail {
+
+Tile::Tile(const Model& model, std::size_t registers, Monitor& monitor)
+    : model_(after_widening(model)),
+      from_c_{model.c, make_plan(model_, model.c)},
+      from_d_{model.d, make_plan(model_, model.d)},
+      registers_(registers + (model.late_c ? 1 : 0)),
+      monitor_(monitor),
+      a_(model, Side::a, from_c_.plan || from_d_.plan),
+      b_(model, Side::b, from_c_.plan || from_d_.plan) {}
+
+void Tile::start(const Region& region) {
+  region_ = region;
+  const std::size_t count = ceil_div(region.rows, strip_width) * ceil_div(region.cols, strip_width);
+  patches_.resize(std::max(patches_.size(), count * registers_));
+}
+
+void Tile::clear(Register target) {
+  then([target](Patch* registers, const Region& where) {
+    std::fill_n(registers[target].begin(), where.rows, Lanes<float>{});
+  });
+}
+
+void Tile::multiply(Register sum, Format c, const Operand& a, const Operand& b, std::size_t begin,
+                    std::size_t end) {
+  const Register target = model_.late_c ? registers_ - 1 : sum;
+  const Entry* entry = c == model_.d || model_.late_c ? &from_d_ : &from_c_;
+  for (std::size_t first = begin; first < end; first += static_cast<std::size_t>(model_.k)) {
+    if (model_.late_c) {
+      clear(target);
+    }
+    for (int turn = 0; turn < model_.k; turn += block_length(model_, turn)) {
+      queue_block(target, *entry, {&a, first, end, turn}, {&b, first, end, turn});
+      entry = &from_d_;
+    }
+    if (model_.late_c) {
+      // A float has more than twice the bits of f16 or bf16, so rounding twice does no harm.
+      then([this, sum](Patch* registers, const Region& where) {
+        add_patch(registers[sum], registers[registers_ - 1], where.extent());
+        round_patch(registers[sum], where.extent(), model_.d);
+      });
+    }
+  }
+}
+
+void Tile::then(Step step) { queue_.push_back({.step = std::move(step)}); }
+
+void Tile::queue_block(Register sum, const Entry& entry, const BlockSource& a,
+                       const BlockSource& b) {
+  if (!a_.has_room_for(a) || !b_.has_room_for(b)) {
+    finish();
+  }
+  queue_.push_back({.sum = sum, .entry = &entry, .a_slot = a_.reserve(a), .b_slot = b_.reserve(b)});
+}
+
+void Tile::finish() {
+  a_.pack({.batch = region_.batch, .col = region_.row, .cols = region_.rows});
+  b_.pack(region_);
+  for_each_patch(region_, [this](const Region& where) { run_patch(where); });
+  queue_.clear();
+}
+
+void Tile::run_patch(const Region& where) {
+  const std::size_t a_strip = (where.row - region_.row) / strip_width;
+  const std::size_t b_strip = (where.col - region_.col) / strip_width;
+  Patch* registers =
+      &patches_[(a_strip * ceil_div(region_.cols, strip_width) + b_strip) * registers_];
+
+  int mode = FE_TONEAREST;
+  const auto use_mode = [&mode](int wanted) {
+    if (std::exchange(mode, wanted) != wanted) {
+      std::fesetround(wanted);
+    }
+  };
+  std::size_t products = 0;
+  for (const Operation& operation : queue_) {
+    use_mode(operation.step ? FE_TONEAREST : FE_TOWARDZERO);
+    if (operation.step) {
+      operation.step(registers, where);
+    } else {
+      const PackedBlock& a = a_.strip(a_strip)[operation.a_slot];
+      const PackedBlock& b = b_.strip(b_strip)[operation.b_slot];
+      run_block(*operation.entry, a, b, registers[operation.sum], where.extent());
+      products += a.length;
+    }
+  }
+  use_mode(FE_TONEAREST);
+  monitor_.advance(products * where.rows * where.cols);
+}
+
+void Tile::run_block(const Entry& entry, const PackedBlock& a, const PackedBlock& b, Patch& sums,
+                     Extent extent) {
+  if (!entry.plan) {
+    undecided_.fill(~std::uint64_t{0});
+  } else if (model_.rule == Rule::grouped) {
+    add_groups(*entry.plan, a, b, sums, extent);
+    return;
+  } else if (add_products(*entry.plan, a, b, sums, extent, undecided_)) {
+    return;
+  }
+  for (std::size_t i = 0; i < extent.rows; ++i) {
+    for (std::size_t j = 0; j < extent.cols && undecided_[i] >> j != 0; ++j) {
+      if ((undecided_[i] >> j & 1) != 0) {
+        sums[i][j] = run_scalar(entry, a, b, i, j, sums[i][j]);
+      }
+    }
+  }
+  undecided_.fill(0);
+}
+
+float Tile::run_scalar(const Entry& entry, const PackedBlock& a, const PackedBlock& b,
+                       std::size_t i, std::size_t j, float c) const {
+  const Term addend =
+      read_term(layout(entry.format), to_bits(c, entry.format), model_.flush_subnormals);
+  const Bits d = add_block(model_, addend, static_cast<int>(a.length), [&](int k) {
+    const int group = model_.rule == Rule::grouped ? k / group_size : 0;
+    return Factors{a.codes[k][i], b.codes[k][j], a.scale_codes[group][i], b.scale_codes[group][j]};
+  });
+  return std::bit_cast<float>(static_cast<std::uint32_t>(convert(d, model_.d, Format::f32)));
+}
+
+}  // namespace tcemu::detail

@@ -1,0 +1,78 @@
+// Runs a sequence of tensor-core instructions and ordinary arithmetic over a rectangle of outputs.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "kernels/block_kernel.hpp"
+#include "kernels/panel.hpp"
+#include "kernels/scheduler.hpp"
+
+namespace tcemu::detail {
+
+/// Callers describe the work for one output, in order, as a GPU kernel would do it. The tile
+/// queues it until a panel's worth of K is needed, then packs that and runs the queue patch by
+/// patch. Each output has a few float registers.
+class Tile {
+ public:
+  using Register = std::size_t;
+
+  /// Works on the registers of the patch at `where`, rounding to nearest.
+  using Step = std::function<void(Patch* registers, const Region& where)>;
+
+  Tile(const Model& model, std::size_t registers, Monitor& monitor);
+
+  /// Turns to another rectangle. Registers hold anything until they are set.
+  void start(const Region& region);
+
+  void clear(Register target);
+
+  /// A chain of instructions over k from `begin` to `end`, on top of `sum`, whose value has the
+  /// format `c`. The operands must live until finish().
+  void multiply(Register sum, Format c, const Operand& a, const Operand& b, std::size_t begin,
+                std::size_t end);
+
+  void then(Step step);
+
+  /// Runs what is still queued.
+  void finish();
+
+ private:
+  /// How c enters a block.
+  struct Entry {
+    Format format;
+    std::optional<Plan> plan;
+  };
+
+  /// A block, unless it has a step.
+  struct Operation {
+    Step step{};
+    Register sum = 0;
+    const Entry* entry = nullptr;
+    std::size_t a_slot = 0;
+    std::size_t b_slot = 0;
+  };
+
+  void queue_block(Register sum, const Entry& entry, const BlockSource& a, const BlockSource& b);
+  void run_patch(const Region& where);
+  void run_block(const Entry& entry, const PackedBlock& a, const PackedBlock& b, Patch& sums,
+                 Extent extent);
+  float run_scalar(const Entry& entry, const PackedBlock& a, const PackedBlock& b, std::size_t i,
+                   std::size_t j, float c) const;
+
+  Model model_;
+  Entry from_c_;
+  Entry from_d_;
+  std::size_t registers_;  ///< With one more for the products' sum, if c is added late.
+  Monitor& monitor_;
+  Panel a_;
+  Panel b_;
+  Region region_;
+  std::vector<Patch> patches_;
+  std::vector<Operation> queue_;
+  Undecided undecided_{};
+};
+
+}  // namespace tcemu::detail

@@ -1,0 +1,60 @@
+// Small helpers for messages.
+#pragma once
+
+#include <sstream>
+#include <string>
+#include <string_view>
+
+#include "tcemu/error.hpp"
+#include "tcemu/names.hpp"
+
+namespace tcemu::detail {
+
+/// Joins its arguments, writing enumerations by name, whatever the global locale.
+template <class... Part>
+std::string concat(const Part&... parts) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  const auto write = [&out]<class T>(const T& part) {
+    if constexpr (Named<T>) {
+      out << name(part);
+    } else {
+      out << part;
+    }
+  };
+  (write(parts), ...);
+  return out.str();
+}
+
+template <class... Part>
+[[noreturn]] void fail(const Part&... parts) {
+  throw Error(concat(parts...));
+}
+
+/// Runs `action`, and puts `place` in front of the message of any Error that it throws.
+template <class Place, class Action>
+auto at_place(const Place& place, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    fail(place, ": ", error.what());
+  }
+}
+
+inline std::string_view trim(std::string_view text) {
+  constexpr std::string_view blank = " \t\r\n\f\v";
+  const std::size_t first = text.find_first_not_of(blank);
+  return first == std::string_view::npos
+             ? std::string_view{}
+             : text.substr(first, text.find_last_not_of(blank) - first + 1);
+}
+
+inline std::string lowercase(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    c = lower(c);
+  }
+  return result;
+}
+
+}  // namespace tcemu::detail

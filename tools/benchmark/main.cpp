@@ -1,0 +1,97 @@
+// Times tcemu beside OpenBLAS SGEMM. Only ratios within one run mean anything.
+#include <cblas.h>
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <regex>
+
+#include "cases.hpp"
+#include "kernels/targets.hpp"
+
+namespace benchmark {
+namespace {
+
+struct Settings {
+  std::vector<std::size_t> shape = {2048, 2048, 4096};
+  std::string filter;
+  std::string target = tcemu::detail::available_targets().front();
+  int threads = 1;
+  int repeats = 3;
+};
+
+double seconds(const std::function<void()>& action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void sgemm(Problem& p) {
+  const auto [m, n, k] = std::array{static_cast<int>(p.m), static_cast<int>(p.n),  //
+                                    static_cast<int>(p.k)};
+  cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, p.a.data(), k, p.b.data(), n,
+              0, p.d.data(), n);
+}
+
+/// SGEMM and the case take turns, so that a busy machine slows both. The best time of each counts.
+void time_case(const Case& subject, Problem& problem, const Settings& settings) {
+  double baseline = 1e30;
+  double single = 1e30;
+  double threaded = 1e30;
+  for (int i = 0; i < settings.repeats; ++i) {
+    baseline = std::min(baseline, seconds([&] { sgemm(problem); }));
+    single = std::min(single, seconds([&] { subject.run(problem, 1); }));
+    if (settings.threads > 1) {
+      threaded = std::min(threaded, seconds([&] { subject.run(problem, settings.threads); }));
+    }
+  }
+  std::printf("%-44s %8.3f %8.3f %7.2f", subject.name.c_str(), baseline, single, single / baseline);
+  if (settings.threads > 1) {
+    std::printf(" %8.2f", single / threaded);
+  }
+  std::printf("\n");
+  std::fflush(stdout);
+}
+
+void run(const Settings& settings) {
+  tcemu::detail::use_target(settings.target);
+  openblas_set_num_threads(1);
+  Problem problem = normal_problem(settings.shape[0], settings.shape[1], settings.shape[2]);
+  std::printf("%zu x %zu x %zu, tcemu on %s, OpenBLAS on %s, best of %d\n\n", problem.m, problem.n,
+              problem.k, settings.target.c_str(), openblas_get_corename(), settings.repeats);
+  std::printf("%-44s %8s %8s %7s%s\n", "case", "SGEMM s", "tcemu s", "ratio",
+              settings.threads > 1 ? " speed-up" : "");
+  const std::regex filter(settings.filter);
+  for (const Case& subject : all_cases()) {
+    if (std::regex_search(subject.name, filter)) {
+      time_case(subject, problem, settings);
+    }
+  }
+
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const std::size_t operands = problem.a.size() + problem.b.size() + problem.d.size();
+  std::printf("\npeak memory: %.2f times A, B and D as f32\n",
+              static_cast<double>(usage.ru_maxrss) * 1024 / static_cast<double>(4 * operands));
+}
+
+}  // namespace
+}  // namespace benchmark
+
+int main(int argc, char** argv) try {
+  benchmark::Settings settings;
+  CLI::App app("Times tcemu beside OpenBLAS SGEMM, on one thread.");
+  app.add_option("filter", settings.filter, "A regular expression that picks cases by name");
+  app.add_option("--shape", settings.shape, "M,N,K")->delimiter(',')->expected(3);
+  app.add_option("--target", settings.target, "avx512, avx2, neon or portable");
+  app.add_option("--threads", settings.threads, "Also give the speed-up on this many threads");
+  app.add_option("--repeats", settings.repeats)->check(CLI::PositiveNumber);
+  CLI11_PARSE(app, argc, argv);
+  benchmark::run(settings);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "benchmark: %s\n", error.what());
+  return 2;
+}
