@@ -20,7 +20,7 @@ enum class Evidence : std::uint8_t {
 enum class Rule : std::uint8_t {
   block,      ///< Products are aligned to the largest, cut, and added exactly.
   grouped,    ///< The same, over exact sums of 16 products: block-scaled FP4.
-  fma_chain,  ///< One IEEE 754 fused multiply-add after another: f64.
+  fma_chain,  ///< One IEEE 754 fused multiply-add after another, in f64 or f32.
 };
 
 /// A floor below every exponent.
@@ -56,6 +56,7 @@ struct Model {
   bool interleaved = false;         ///< Products 0, 1, 4, 5, ... go before 2, 3, 6, 7, ...
   bool widen_to_f16 = false;        ///< A and B are converted to f16 first.
   bool flush_subnormals = false;    ///< A block's subnormal inputs and result are zero.
+  int c_shift = 0;  ///< tcgen05's scale-input-d: each instruction takes c * 2^-c_shift, exactly.
 
   int scale_block = 0;  ///< Values that share one scale; 0 if the instruction takes no scales.
   Format scale = Format::ue8m0;
@@ -109,9 +110,15 @@ TCEMU_HOST_DEVICE constexpr const char* flaw(const Model& m) {
   if (m.k < 1 || m.k > max_k) {
     return "k must be from 1 to 256";
   }
+  if (m.c_shift < 0 || m.c_shift > 15 || (m.c_shift != 0 && (m.rule != Rule::block || m.late_c))) {
+    return "c_shift must be from 0 to 15, and needs the block rule with an early C";
+  }
   if (m.rule == Rule::fma_chain) {
-    const bool all_f64 = m.a == Format::f64 && m.b == m.a && m.c == m.a && m.d == m.a;
-    return all_f64 && m.scale_block == 0 ? nullptr : "the fma-chain rule is for unscaled f64 alone";
+    const bool plain_f32 = m.a == Format::f32 && m.k == 1 && m.rounding == Rounding::nearest_even;
+    const bool fits = (m.a == Format::f64 || plain_f32) && m.b == m.a && m.c == m.a && m.d == m.a;
+    return fits && m.scale_block == 0
+               ? nullptr
+               : "the fma-chain rule is for f64, or for f32 with k = 1 and nearest-even rounding";
   }
   if (!is_input(m.a) || !is_input(m.b)) {
     return "a and b cannot be a scale format, and f64 needs the fma-chain rule";

@@ -116,17 +116,30 @@ inline void add_to_list(std::string& list, std::string_view item) {
   list.append(list.empty() ? "" : ", ").append(item);
 }
 
-/// A user's text for a one-line message: quoted, cut short, and with control characters escaped.
-inline std::string quote(std::string_view text) {
-  constexpr std::size_t longest = 60;
+/// Escapes control characters, so that a user's text cannot break a line or steer a terminal.
+inline std::string printable(std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
-  std::string result = "'";
-  for (const char c : text.substr(0, longest)) {
+  std::string result;
+  for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    result += byte < 0x20 || byte == 0x7f ? std::string{'\\', 'x', hex[byte / 16], hex[byte % 16]}
-                                          : std::string{c};
+    if (byte < 0x20 || byte == 0x7f) {
+      result.append("\\x").append(1, hex[byte / 16]).append(1, hex[byte % 16]);
+    } else {
+      result += c;
+    }
   }
-  return result + (text.size() > longest ? "...'" : "'");
+  return result;
+}
+
+/// A user's text for a message. Long text is cut short, between two UTF-8 characters.
+inline std::string quote(std::string_view text) {
+  std::size_t length = smaller<std::size_t>(text.size(), 60);
+  while (length > 0 && length < text.size() && (text[length] & 0xc0) == 0x80) {
+    --length;
+  }
+  return std::string("'")
+      .append(printable(text.substr(0, length)))
+      .append(length < text.size() ? "...'" : "'");
 }
 
 template <Named Enum>

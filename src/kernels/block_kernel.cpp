@@ -1,8 +1,6 @@
 // The block rule with a lane for each output column. docs/performance.md explains the method.
 #include "kernels/block_kernel.hpp"
 
-#include <cmath>
-
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -20,7 +18,9 @@ using Gaps = std::array<Lanes<std::uint8_t>, strip_width>;
 
 /// Pass 1: for each output, the least sum of two gaps. That finds the largest product exponent with
 /// four times as many lanes as the floats have.
-void find_least_gaps(const PackedBlock& a, const PackedBlock& b, Extent extent, Gaps& out) {
+template <std::size_t unroll>
+HWY_NOINLINE void find_least_gaps(const PackedBlock& a, const PackedBlock& b, Extent extent,
+                                  Gaps& out) {
   const hn::ScalableTag<std::uint8_t> d8;
   using Bytes = hn::Vec<decltype(d8)>;
   const auto* b_gaps = reinterpret_cast<const std::uint8_t*>(b.gaps);
@@ -30,15 +30,18 @@ void find_least_gaps(const PackedBlock& a, const PackedBlock& b, Extent extent, 
     for (std::size_t i = 0; i < extent.rows; i += ways) {
       Bytes least[ways];
       TCEMU_UNROLLED for (Bytes& x : least) { x = hn::Set(d8, zero_gap); }
-      for (std::size_t k = 0; k < length; ++k) {
-        const Bytes of_b = hn::Load(d8, b_gaps + k * strip_width + j);
-        TCEMU_UNROLLED for (std::size_t r = 0; r < ways; ++r) {
+      TCEMU_ROLLED for (std::size_t first = 0; first < length; first += unroll) {
+        TCEMU_UNROLLED for (std::size_t n = 0; n < unroll; ++n) {
+          const std::size_t k = first + n;
+          const Bytes of_b = hn::Load(d8, b_gaps + k * strip_width + j);
+          TCEMU_UNROLLED for (std::size_t r = 0; r < ways; ++r) {
 #if HWY_TARGET == HWY_SCALAR
-          const Bytes of_a = hn::Set(d8, static_cast<std::uint8_t>(a_gaps[k][i + r]));
+            const Bytes of_a = hn::Set(d8, static_cast<std::uint8_t>(a_gaps[k][i + r]));
 #else
-          const Bytes of_a = hn::BitCast(d8, hn::Set(du, a_gaps[k][i + r]));
+            const Bytes of_a = hn::BitCast(d8, hn::Set(du, a_gaps[k][i + r]));
 #endif
-          least[r] = hn::Min(least[r], hn::SaturatedAdd(of_a, of_b));
+            least[r] = hn::Min(least[r], hn::SaturatedAdd(of_a, of_b));
+          }
         }
       }
       TCEMU_UNROLLED for (std::size_t r = 0; r < ways; ++r) {
@@ -48,210 +51,263 @@ void find_least_gaps(const PackedBlock& a, const PackedBlock& b, Extent extent, 
   }
 }
 
-/// Pass 2, for one row and `step` columns at a time. Exponents carry f32's bias.
-template <bool truncates_to_f32>
-class BlockAdder {
+/// What pass 2 reads. The functions below take one row and `step` columns at a time, and their
+/// exponents carry f32's bias. They copy what they need into locals, so that the compiler knows
+/// that storing a result does not change it.
+struct Block {
+  const Plan& plan;
+  const PackedBlock& a;
+  const PackedBlock& b;
+  const Gaps& gaps;
+};
+
+HWY_INLINE Ints load_gaps(const std::uint8_t* from) {
+  const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
+  return hn::PromoteTo(di, hn::LoadU(bytes, from));
+}
+
+/// Added to top - E, gives the field of the power of two that takes a product of packed values to
+/// units of the window's last bit. Where that is too small for a float, so is every product.
+constexpr int scale_offset(const Plan& plan) {
+  return plan.window - 2 * packed_exponent + f32_bias;
+}
+
+/// The inner loop. Both multiplications are exact, and the conversion is the alignment.
+template <std::size_t unroll>
+HWY_INLINE void add_terms(const float* a, const float* b, std::size_t length,
+                          const Floats (&scale)[ways], Ints (&sum)[ways]) {
+  TCEMU_ROLLED for (std::size_t first = 0; first < length; first += unroll) {
+    TCEMU_UNROLLED for (std::size_t n = 0; n < unroll * ways; ++n) {
+      const std::size_t at = (first + n / ways) * strip_width;
+      const std::size_t v = n % ways;
+      sum[v] += truncate(floats(a[at]) * load(b + at + v * lanes) * scale[v]);
+    }
+  }
+}
+
+/// sum * 2^unit is rounded to D's precision by `rounding`; returns the new sum as an exact float.
+HWY_INLINE Floats round_sum(const Plan& plan, Rounding rounding, Ints sum, Ints unit) {
+  const Floats truncated = hn::ConvertTo(df, sum);
+  const Ints leading =
+      hn::Max(exponent_field(truncated) - ints(f32_bias), ints(plan.min_exponent) - unit);
+  const Ints shift = clamp(leading - ints(plan.kept), 0, 30);
+  const Ints count = shift_rounded(hn::Abs(sum), shift, sum < ints(0), rounding);
+  return hn::CopySignToAbs(hn::ConvertTo(df, count << shift), truncated);
+}
+
+/// The path for ordinary values. It keeps exponents in the place where a float has them, so that
+/// they are powers of two as they stand. Its constants are vectors in memory: made on the spot, as
+/// compilers prefer, they would cost as much as the arithmetic.
+class QuickPath {
  public:
-  HWY_INLINE BlockAdder(const Plan& plan, const PackedBlock& a, const PackedBlock& b,
-                        const Gaps& gaps)
-      : plan_(plan),
-        a_(a),
-        b_(b),
-        gaps_(gaps),
-        c_factor_(static_cast<float>(std::uint64_t{1} << (plan.window + quick_offset))),
-        sum_factor_(1 / c_factor_) {}
+  /// Rows whose limits are checked at once, which keeps branches out of the way.
+  static constexpr std::size_t rows_per_check = 8;
 
-  /// For ordinary values. Returns false, with `c` untouched, on meeting anything else.
-  HWY_INLINE bool add_quickly(std::size_t i, std::size_t j, float* c) const {
-    Ints exponent[ways];
-    Floats scale[ways];
-    Ints sum[ways];
-    Floats power[ways];
-    TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-      const Floats addend = load(c + v * lanes);
-      const Ints top = top_exponent(i, j + v * lanes);
-      exponent[v] = hn::Max(top - gap(i, j + v * lanes), exponent_without_products(plan_, addend));
-      scale[v] = power_from_field(hn::Max(scale_field(top, exponent[v]), ints(0)));
-      power[v] = power_from_field(exponent[v] + ints(quick_offset));
-      const Floats inverse = from_bits(ints(2 * f32_bias << 23) - bits_of(power[v]));
-      sum[v] = truncate(addend * inverse * floats(c_factor_));
-    }
-    if (any(largest_of(exponent) > ints(plan_.quick_max_exponent + f32_bias))) {
-      return false;
-    }
-
-    add_terms(i, j, scale, sum);
-
-    // Abs leaves -2^31 negative, which no signed comparison would catch.
-    hn::Vec<hn::ScalableTag<std::uint32_t>> size[ways];
-    TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-      size[v] = hn::BitCast(du, hn::Abs(sum[v]));
-    }
-    const auto limit = hn::BitCast(du, ints(plan_.quick_max_sum));
-    if (!hn::AllTrue(du, hn::Max(largest_of(size), limit) == limit)) {
-      return false;
+  HWY_INLINE QuickPath(const Block& block, std::size_t j)
+      : block_(block),
+        j_(j),
+        exponent_mask_(ints(f32_infinity)),
+        floor_(shifted(block.plan.floor + f32_bias)),
+        c_floor_(shifted(block.plan.c_floor + f32_bias)),
+        scale_offset_(shifted(scale_offset(block.plan))),
+        power_offset_(shifted(quick_offset)),
+        inverse_offset_(shifted(2 * f32_bias - quick_offset)),
+        c_factor_(from_bits(shifted(f32_bias + quick_offset + block.plan.window))),
+        sum_factor_(
+            from_bits(shifted(f32_bias - quick_offset - block.plan.window - block.plan.c_shift))),
+        kept_mask_(ints(-(1 << (23 - block.plan.kept)))) {
+    for (std::size_t i = 0; i < strip_width; i += lanes) {
+      store(hn::ShiftLeft<23>(load(&block.a.exponents[0][i]) + ints(f32_bias + block.plan.c_shift)),
+            &a_tops_[i]);
     }
     TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-      const Floats result = rounded(sum[v], unit_of(exponent[v])) * floats(sum_factor_) * power[v];
-      store(keep_bits(plan_, result), c + v * lanes);
+      b_tops_[v] = hn::ShiftLeft<23>(load(&block.b.exponents[0][j + v * lanes]));
     }
-    return true;
   }
 
-  /// For any values. Returns a bit for each lane that it cannot decide.
-  HWY_NOINLINE std::uint64_t add_carefully(std::size_t i, std::size_t j, float* c) const {
-    Ints unit[ways];
-    Floats scale[ways];
-    Floats aligned_c[ways];
-    Ints sum[ways];
-    Mask too_far[ways];
-    TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-      const Floats addend = load(c + v * lanes);
-      const Ints top = top_exponent(i, j + v * lanes);
-      const Ints least = gap(i, j + v * lanes);
-      const Ints base = exponent_without_products(plan_, addend);
-      const Ints exponent = hn::IfThenElse(least == ints(zero_gap), base,
-                                           hn::Max(top - hn::Min(least, ints(far_gap)), base));
-      too_far[v] = hn::And(least > ints(far_gap - 1), exponent > base);
-      unit[v] = unit_of(exponent);
-      scale[v] = power_from_field(clamp(scale_field(top, exponent), 0, 254));
-      aligned_c[v] = times_power(addend, hn::Neg(unit[v]));
-      sum[v] = truncate(aligned_c[v]);
+  /// Returns false, with `sums` as they were, on meeting a value outside the plan's quick limits.
+  /// `length` is the block's, or 0 for any.
+  template <std::size_t length, bool truncates_to_f32>
+  HWY_NOINLINE bool add(std::size_t first, std::size_t rows, Patch& sums) const {
+    const Plan plan = block_.plan;
+    const std::size_t count = length != 0 ? length : block_.a.length;
+    const float* a = &block_.a.values[0][first];
+    const float* b = &block_.b.values[0][j_];
+    const std::uint8_t* gaps = &block_.gaps[first][j_];
+    const std::int32_t* a_tops = &a_tops_[first];
+    float* out = &sums[first][j_];
+    Floats before[rows_per_check][ways];
+    Ints highest = ints(0);
+    auto widest = hn::Zero(du);  // Unsigned, because Abs leaves -2^31 negative.
+
+    for (std::size_t r = 0; r < rows; ++r, out += strip_width, gaps += strip_width) {
+      Ints exponent[ways];
+      Floats scale[ways];
+      Ints sum[ways];
+      TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
+        const Floats c = before[r][v] = load(out + v * lanes);
+        const Ints top = ints(a_tops[r]) + b_tops_[v];
+        const Ints base = hn::IfThenElse(hn::RebindMask(di, c == floats(0)), floor_,
+                                         hn::Max(bits_of(c) & exponent_mask_, c_floor_));
+        exponent[v] = hn::Max(top - hn::ShiftLeft<23>(load_gaps(gaps + v * lanes)), base);
+        highest = hn::Max(highest, exponent[v]);
+        scale[v] = from_bits(hn::Max(top - exponent[v] + scale_offset_, ints(0)));
+        sum[v] = truncate(c * from_bits(inverse_offset_ - exponent[v]) * c_factor_);
+      }
+      for (std::size_t k = 0; k < count; k += quick_run) {
+        add_terms<length == 0 ? 1 : 4>(a + r + k * strip_width, b + k * strip_width,
+                                       smaller(count - k, quick_run), scale, sum);
+        TCEMU_UNROLLED for (const Ints& x : sum) {
+          widest = hn::Max(widest, hn::BitCast(du, hn::Abs(x)));
+        }
+      }
+      TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
+        Floats x = hn::ConvertTo(df, sum[v]);
+        if constexpr (!truncates_to_f32) {
+          x = round_sum(
+              plan, plan.rounding, sum[v],
+              hn::ShiftRight<23>(exponent[v]) - ints(f32_bias + plan.window + plan.c_shift));
+        }
+        x = x * sum_factor_ * from_bits(exponent[v] + power_offset_);
+        store(from_bits(bits_of(x) & kept_mask_) + floats(0), out + v * lanes);
+      }
     }
 
-    add_terms(i, j, scale, sum);
-    Floats plain[ways];
-    add_in_floats(i, j, plain);
-
-    std::uint64_t undecided = 0;
-    TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-      narrow(hn::MulAdd(plain[v], scale[v], aligned_c[v]), sum[v], unit[v]);
-      const Floats addend = load(c + v * lanes);
-      const Floats specials = plain[v] + addend;
-      const Floats result = finish_carefully(plan_, rounded(sum[v], unit[v]), unit[v], specials);
-      const Mask open = hn::AndNot(is_special(specials), too_far[v]);
-      store(select(open, addend, result), c + v * lanes);
-      std::array<std::uint8_t, 8> bits{};
-      hn::StoreMaskBits(di, open, bits.data());
-      undecided |= (std::uint64_t{bits[0]} | std::uint64_t{bits[1]} << 8) << (v * lanes);
+    const auto max_sum = hn::BitCast(du, ints(quick_max_sum));
+    if (HWY_LIKELY(hn::AllTrue(du, hn::Max(widest, max_sum) == max_sum) &&
+                   !any(highest > shifted(plan.quick_max_exponent + f32_bias)))) {
+      return true;
     }
-    return undecided;
+    for (std::size_t n = 0; n < rows * ways; ++n) {
+      store(before[n / ways][n % ways], &sums[first + n / ways][j_ + n % ways * lanes]);
+    }
+    return false;
   }
 
  private:
-  template <class Vector>
-  static HWY_INLINE Vector largest_of(const Vector (&x)[ways]) {
-    return hn::Max(hn::Max(x[0], x[1]), hn::Max(x[2], x[3]));
-  }
+  static HWY_INLINE Ints shifted(int field) { return ints(field * (1 << 23)); }
 
-  /// The exponent that a product would have if both its gaps were zero.
-  HWY_INLINE Ints top_exponent(std::size_t i, std::size_t j) const {
-    return ints(a_.exponents[0][i] + f32_bias) + load(&b_.exponents[0][j]);
-  }
-
-  HWY_INLINE Ints gap(std::size_t i, std::size_t j) const {
-    const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
-    return hn::PromoteTo(di, hn::LoadU(bytes, &gaps_[i][j]));
-  }
-
-  /// The exponent of the window's last bit, without bias.
-  HWY_INLINE Ints unit_of(Ints exponent) const { return exponent - ints(plan_.window + f32_bias); }
-
-  /// The power of two that takes a product of packed values to units of the window's last bit.
-  /// Where it is too small for a float, every product lies below the window.
-  HWY_INLINE Ints scale_field(Ints top, Ints exponent) const {
-    return top - exponent + ints(plan_.window - 2 * packed_exponent + f32_bias);
-  }
-
-  /// The inner loop. Both multiplications are exact, and the conversion is the alignment.
-  HWY_INLINE void add_terms(std::size_t i, std::size_t j, const Floats (&scale)[ways],
-                            Ints (&sum)[ways]) const {
-    for (std::size_t k = 0; k < a_.length; ++k) {
-      const Floats x = floats(a_.values[k][i]);
-      TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-        sum[v] += truncate(x * load(&b_.values[k][j + v * lanes]) * scale[v]);
-      }
-    }
-  }
-
-  HWY_INLINE void add_in_floats(std::size_t i, std::size_t j, Floats (&sum)[ways]) const {
-    TCEMU_UNROLLED for (Floats& x : sum) { x = floats(0); }
-    for (std::size_t k = 0; k < a_.length; ++k) {
-      const Floats x = floats(a_.values[k][i]);
-      TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-        sum[v] = hn::MulAdd(x, load(&b_.values[k][j + v * lanes]), sum[v]);
-      }
-    }
-  }
-
-  /// Brings a large sum below 2^30. It may have wrapped around: the estimate, which is good to
-  /// 2^20, says how often. Of the 26 or more bits that remain the last is sticky, so rounding to 24
-  /// is not affected.
-  static HWY_INLINE void narrow(Floats estimate, Ints& sum, Ints& unit) {
-    const Mask large = hn::RebindMask(di, hn::Abs(estimate) > floats(0x1.8p29F));
-    const Floats turns = (estimate - hn::ConvertTo(df, sum)) * floats(0x1p-32F);
-    const Ints wraps = truncate(turns + hn::CopySignToAbs(floats(0.5F), turns));
-    const Ints sticky = hn::Min(sum & ints(15), ints(1));
-    const Ints sixteenths = (hn::ShiftLeft<28>(wraps) + hn::ShiftRight<4>(sum)) | sticky;
-    sum = hn::IfThenElse(large, sixteenths, sum);
-    unit += hn::IfThenElseZero(large, ints(4));
-  }
-
-  /// The sum as a float, so rounded that nothing but keep_bits() is left to do.
-  HWY_INLINE Floats rounded(Ints sum, Ints unit) const {
-    const Floats truncated = hn::ConvertTo(df, sum);
-    if constexpr (truncates_to_f32) {
-      return truncated;
-    }
-    const Ints leading =
-        hn::Max(exponent_field(truncated) - ints(f32_bias), ints(plan_.min_exponent) - unit);
-    const Ints shift = clamp(leading - ints(plan_.kept), 0, 30);
-    const Ints count = shift_rounded(hn::Abs(sum), shift, sum < ints(0), plan_.rounding);
-    return hn::CopySignToAbs(hn::ConvertTo(df, count << shift), truncated);
-  }
-
-  // Copies, so that the compiler knows that storing a result does not change them.
-  const Plan plan_;
-  const PackedBlock a_;
-  const PackedBlock b_;
-  const Gaps& gaps_;
-  const float c_factor_;
-  const float sum_factor_;
+  const Block& block_;
+  std::size_t j_;
+  Ints exponent_mask_;
+  Ints floor_;
+  Ints c_floor_;
+  Ints scale_offset_;
+  Ints power_offset_;
+  Ints inverse_offset_;
+  Floats c_factor_;
+  Floats sum_factor_;
+  Ints kept_mask_;
+  Ints b_tops_[ways];
+  Lanes<std::int32_t> a_tops_;
 };
 
 template <bool truncates_to_f32>
-bool add_all(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
-             Extent extent, Undecided& undecided) {
-  Gaps gaps;
-  find_least_gaps(a, b, extent, gaps);
+auto choose_quick_add(std::size_t length) {
+  switch (length) {
+    case 4: return &QuickPath::add<4, truncates_to_f32>;
+    case 8: return &QuickPath::add<8, truncates_to_f32>;
+    case 16: return &QuickPath::add<16, truncates_to_f32>;
+    case 32: return &QuickPath::add<32, truncates_to_f32>;
+    default: return &QuickPath::add<0, truncates_to_f32>;
+  }
+}
 
-  // With tops this low, zero_gap puts a product's exponent below the floor without a further test,
-  // and the scale cannot overflow.
-  constexpr int quick_max_top = 64;
-  const bool quick = plan.quick && !a.has_special && !b.has_special &&
-                     a.spread + b.spread < far_gap && a.top + b.top <= quick_max_top;
-  const BlockAdder<truncates_to_f32> adder(plan, a, b, gaps);
-  bool decided = true;
-  for (std::size_t j = 0; j < extent.cols; j += step) {
-    for (std::size_t i = 0; i < extent.rows; ++i) {
-      if (HWY_LIKELY(quick && adder.add_quickly(i, j, &sums[i][j]))) {
-        continue;
-      }
-      const std::uint64_t open =
-          BlockAdder<truncates_to_f32>(plan, a, b, gaps).add_carefully(i, j, &sums[i][j]);
-      undecided[i] |= open << j;
-      decided = decided && open == 0;
+/// Brings a large sum below 2^30. It may have wrapped around: the estimate, which is good to 2^20,
+/// says how often. Of the 26 or more bits that remain the last is sticky, so rounding to 24 is not
+/// affected.
+HWY_INLINE void narrow(Floats estimate, Ints& sum, Ints& unit) {
+  const Mask large = hn::RebindMask(di, hn::Abs(estimate) > floats(0x1.8p29F));
+  const Floats turns = (estimate - hn::ConvertTo(df, sum)) * floats(0x1p-32F);
+  const Ints wraps = truncate(turns + hn::CopySignToAbs(floats(0.5F), turns));
+  const Ints sticky = hn::Min(sum & ints(15), ints(1));
+  const Ints sixteenths = (hn::ShiftLeft<28>(wraps) + hn::ShiftRight<4>(sum)) | sticky;
+  sum = hn::IfThenElse(large, sixteenths, sum);
+  unit += hn::IfThenElseZero(large, ints(4));
+}
+
+/// The path for any values. Returns a bit for each lane that it cannot decide.
+HWY_NOINLINE std::uint64_t add_carefully(const Block& block, std::size_t i, std::size_t j,
+                                         float* sums) {
+  const Plan plan = block.plan;
+  Ints unit[ways];
+  Floats scale[ways];
+  Floats aligned_c[ways];
+  Ints sum[ways];
+  Mask too_far[ways];
+  TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
+    const Floats c = load(sums + v * lanes);
+    const Ints top = ints(block.a.exponents[0][i] + f32_bias + plan.c_shift) +
+                     load(&block.b.exponents[0][j + v * lanes]);
+    const Ints gap = load_gaps(&block.gaps[i][j + v * lanes]);
+    const Ints base = exponent_without_products(plan, c);
+    const Ints exponent = hn::IfThenElse(gap == ints(zero_gap), base,
+                                         hn::Max(top - hn::Min(gap, ints(far_gap)), base));
+    too_far[v] = hn::And(gap > ints(far_gap - 1), exponent > base);
+    unit[v] = exponent - ints(plan.window + f32_bias);
+    scale[v] = power_from_field(clamp(top - exponent + ints(scale_offset(plan)), 0, 254));
+    aligned_c[v] = times_power(c, hn::Neg(unit[v]));
+    sum[v] = truncate(aligned_c[v]);
+    unit[v] -= ints(plan.c_shift);
+  }
+
+  add_terms<1>(&block.a.values[0][i], &block.b.values[0][j], block.a.length, scale, sum);
+  Floats plain[] = {floats(0), floats(0), floats(0), floats(0)};
+  for (std::size_t k = 0; k < block.a.length; ++k) {
+    TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
+      plain[v] = hn::MulAdd(floats(block.a.values[k][i]), load(&block.b.values[k][j + v * lanes]),
+                            plain[v]);
     }
   }
-  return decided;
+
+  std::uint64_t undecided = 0;
+  TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
+    narrow(hn::MulAdd(plain[v], scale[v], aligned_c[v]), sum[v], unit[v]);
+    const Floats rounded = plan.truncates_to_f32 ? hn::ConvertTo(df, sum[v])
+                                                 : round_sum(plan, plan.rounding, sum[v], unit[v]);
+    const Floats c = load(sums + v * lanes);
+    const Floats specials = plain[v] + c;
+    const Mask open = hn::AndNot(is_special(specials), too_far[v]);
+    store(select(open, c, finish_carefully(plan, rounded, unit[v], specials)), sums + v * lanes);
+    std::array<std::uint8_t, 8> bits{};
+    hn::StoreMaskBits(di, open, bits.data());
+    undecided |= (std::uint64_t{bits[0]} | std::uint64_t{bits[1]} << 8) << (v * lanes);
+  }
+  return undecided;
 }
 
 }  // namespace
 
 bool add_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                   Extent extent, Undecided& undecided) {
-  return plan.truncates_to_f32 ? add_all<true>(plan, a, b, sums, extent, undecided)
-                               : add_all<false>(plan, a, b, sums, extent, undecided);
+  Gaps gaps;
+  (a.length % 4 == 0 ? find_least_gaps<4> : find_least_gaps<1>)(a, b, extent, gaps);
+  const Block block{plan, a, b, gaps};
+
+  // With tops this low, zero_gap puts a product's exponent below the floor without a further test,
+  // and the scale cannot overflow. The least top keeps shifted exponents within 32 bits.
+  constexpr int quick_max_top = 64;
+  const bool quick =
+      plan.quick && !a.has_special && !b.has_special && a.spread + b.spread < far_gap &&
+      a.top + b.top + plan.c_shift <= quick_max_top && a.least_top + b.least_top >= -f32_bias;
+  const auto add_quickly =
+      plan.truncates_to_f32 ? choose_quick_add<true>(a.length) : choose_quick_add<false>(a.length);
+  bool decided = true;
+  for (std::size_t j = 0; j < extent.cols; j += step) {
+    const QuickPath path(block, j);
+    for (std::size_t first = 0; first < extent.rows; first += QuickPath::rows_per_check) {
+      const std::size_t rows = smaller(QuickPath::rows_per_check, extent.rows - first);
+      if (HWY_LIKELY(quick && (path.*add_quickly)(first, rows, sums))) {
+        continue;
+      }
+      for (std::size_t i = first; i < first + rows; ++i) {
+        const std::uint64_t open = add_carefully(block, i, j, &sums[i][j]);
+        undecided[i] |= open << j;
+        decided = decided && open == 0;
+      }
+    }
+  }
+  return decided;
 }
 
 }  // namespace tcemu::detail::HWY_NAMESPACE

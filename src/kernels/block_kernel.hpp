@@ -22,4 +22,7 @@ bool add_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, 
 void add_groups(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                 Extent extent);
 
+/// Rule::fma_chain in f32, from the blocks' codes. For this one the mode must be to nearest.
+void add_fused(const PackedBlock& a, const PackedBlock& b, Patch& sums, Extent extent);
+
 }  // namespace tcemu::detail

@@ -15,8 +15,8 @@ namespace tcemu::detail::HWY_NAMESPACE {
 /// The block's exponent if there were no products, with f32's bias.
 HWY_INLINE Ints exponent_without_products(const Plan& plan, Floats c) {
   const Mask zero = hn::RebindMask(di, c == floats(0));
-  return hn::Max(exponent_field(c),
-                 hn::IfThenElse(zero, ints(plan.floor + f32_bias), ints(plan.c_floor + f32_bias)));
+  return hn::IfThenElse(zero, ints(plan.floor + f32_bias),
+                        hn::Max(exponent_field(c), ints(plan.c_floor + f32_bias)));
 }
 
 /// Drops the fraction bits beyond `kept`. Adding +0 turns a negative underflow into +0.

@@ -46,10 +46,9 @@ Worker vector_worker(const Product& p, Monitor& monitor) {
     tile->then([&p](Patch* registers, const Region& where) {
       read_patch(p.c, where, {p.model.c}, registers[sum]);
     });
-    tile->multiply(sum, p.model.c, p.a, p.b, 0, p.depth());
-    tile->then([&p](Patch* registers, const Region& where) {
-      write_patch(registers[sum], where, p.d);
-    });
+    tile->multiply(sum, p.a, p.b, 0, p.depth(), p.model.c);
+    tile->then(
+        [&p](Patch* registers, const Region& where) { write_patch(registers[sum], where, p.d); });
     tile->finish();
   };
 }
@@ -90,7 +89,7 @@ Status gemm(const Model& model, const ConstMatrixView& a, const ConstMatrixView&
       d};
   check_scales(product);
   return run_tiles(d, a.cols, options.execution, [&](Monitor& monitor) {
-    return (model.rule == Rule::fma_chain ? f64_worker : vector_worker)(product, monitor);
+    return (model.d == Format::f64 ? f64_worker : vector_worker)(product, monitor);
   });
 }
 

@@ -36,8 +36,9 @@ HWY_INLINE void sum_group(const PackedBlock& a, const PackedBlock& b, std::size_
   }
 }
 
-/// An exact sum of whole numbers, as high * 2^24 + low. Four groups stay below 4 * 16 * (6 * 1.875)^2
-/// = 8100 times 2^E, so with a window of 35 `high` stays below 2^24 and is exact in a float.
+/// An exact sum of whole numbers, as high * 2^24 + low. Four groups stay below 4 * 16 * (6
+/// * 1.875)^2 = 8100 times 2^E, so with a window of 35 `high` stays below 2^24 and is exact in a
+/// float.
 class WideSum {
  public:
   HWY_INLINE WideSum() : high_(floats(0)), low_(ints(0)) {}
@@ -52,7 +53,7 @@ class WideSum {
   /// Rounded once, by the last addition.
   HWY_INLINE Floats value() const {
     const Floats high = high_ + hn::ConvertTo(df, hn::ShiftRight<24>(low_));
-    return hn::MulAdd(high, floats(0x1p24F), hn::ConvertTo(df, low_ & ints(0xffffff)));
+    return high * floats(0x1p24F) + hn::ConvertTo(df, low_ & ints(0xffffff));
   }
 
  private:

@@ -19,13 +19,17 @@ void pack_products(const Model& model, Side side, std::size_t width, PackedBlock
   auto* gap_bytes = reinterpret_cast<std::uint8_t*>(out.gaps);
   const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
   Ints top_of_all = ints(no_floor);
+  Ints least_top = ints(-no_floor);
   Ints spread = ints(0);
   Mask special = ints(0) > ints(0);
 
   for (std::size_t j = 0; j < width; j += lanes) {
     Ints top = ints(from.min_exponent());
+    Ints nonzero = ints(0);
     for (std::size_t k = 0; k < out.length; ++k) {
-      top = hn::Max(top, take_apart(from, load(&out.codes[k][j])).exponent);
+      const Fields x = take_apart(from, load(&out.codes[k][j]));
+      top = hn::Max(top, x.exponent);
+      nonzero |= x.significand;
     }
     Ints exponent = top;
     Ints poison = ints(0);
@@ -35,7 +39,10 @@ void pack_products(const Model& model, Side side, std::size_t width, PackedBlock
       poison = hn::IfThenElseZero(scale.special, ints(f32_nan));
       special = hn::Or(special, scale.special);
     }
+    // A lane of zeros may have any exponent. This one does not rule out the quick path.
+    exponent = hn::IfThenElseZero(nonzero > ints(0), exponent);
     store(exponent, &out.exponents[0][j]);
+    least_top = hn::Min(least_top, exponent);
     top_of_all = hn::Max(top_of_all, exponent);
 
     for (std::size_t k = 0; k < out.length; ++k) {
@@ -58,6 +65,7 @@ void pack_products(const Model& model, Side side, std::size_t width, PackedBlock
     }
   }
   block.top = largest(top_of_all);
+  block.least_top = -largest(hn::Neg(least_top));
   block.spread = largest(spread);
   block.has_special = any(special);
 }

@@ -24,8 +24,8 @@ inline constexpr int zero_gap = 255;
 inline constexpr std::size_t max_groups = 4;
 
 struct PackedBlock {
-  std::size_t length = 0;  ///< Values in each lane; `codes` and `values` have that many rows.
-  Words* codes = nullptr;  ///< The inputs as they came, for the scalar rule.
+  std::size_t length = 0;        ///< Values in each lane; `codes` and `values` have that many rows.
+  Words* codes = nullptr;        ///< The inputs as they came, for the scalar rule.
   Words* scale_codes = nullptr;  ///< A row for every 16 values, or one for the block.
   Lanes<float>* values = nullptr;
 
@@ -39,7 +39,8 @@ struct PackedBlock {
   Lanes<std::int32_t>* exponents = nullptr;
 
   // Over all lanes, to choose the kernel's path.
-  int top = 0;     ///< The largest of `exponents`.
+  int top = 0;  ///< The largest of `exponents`.
+  int least_top = 0;
   int spread = 0;  ///< The largest real gap.
   bool has_special = false;
 };

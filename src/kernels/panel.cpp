@@ -27,11 +27,10 @@ Model after_widening(Model model) {
   return model;
 }
 
-Panel::Panel(const Model& model, Side side, bool vectorised)
+Panel::Panel(const Model& model, Side side)
     : model_(after_widening(model)),
       format_(side == Side::a ? model.a : model.b),
       side_(side),
-      vectorised_(vectorised),
       longest_(static_cast<std::size_t>(block_length(model, 0))),
       groups_(model.rule == Rule::grouped ? longest_ / group_size : 1) {}
 
@@ -41,8 +40,8 @@ bool Panel::has_room_for(const BlockSource& source) const {
 }
 
 std::size_t Panel::reserve(const BlockSource& source) {
-  const auto slot = static_cast<std::size_t>(
-      std::find(reserved_.begin(), reserved_.end(), source) - reserved_.begin());
+  const auto slot = static_cast<std::size_t>(std::find(reserved_.begin(), reserved_.end(), source) -
+                                             reserved_.begin());
   if (slot == reserved_.size()) {
     reserved_.push_back(source);
   }
@@ -60,7 +59,10 @@ void Panel::pack(const Region& where) {
   grow(scale_codes_, count * groups_);
   grow(exponents_, count * groups_);
 
-  for (std::size_t index = 0; index < count; ++index) {
+  // The inputs are read in the order in which they lie in memory.
+  const bool across = count != 0 && reserved_[0].operand->values.col_stride == 1;
+  for (std::size_t n = 0; n < count; ++n) {
+    const std::size_t index = across ? n % strips * slots_ + n / strips : n;
     const BlockSource& source = reserved_[index % slots_];
     Region strip = where;
     strip.col += index / slots_ * strip_width;
@@ -74,7 +76,9 @@ void Panel::pack(const Region& where) {
              .gaps = &gaps_[index * longest_],
              .exponents = &exponents_[index * groups_]};
     read_codes(source, strip, block);
-    if (vectorised_) {
+    if (model_.rule == Rule::fma_chain) {
+      block.length = std::min(block.length, source.end - source.first);  // Zeros could undo a -0.
+    } else {
       pack_block(model_, side_, strip.cols, block);
     }
   }

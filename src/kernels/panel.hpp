@@ -35,7 +35,7 @@ Model after_widening(Model model);
 
 class Panel {
  public:
-  Panel(const Model& model, Side side, bool vectorised);
+  Panel(const Model& model, Side side);
 
   bool has_room_for(const BlockSource& source) const;
 
@@ -54,7 +54,6 @@ class Panel {
   Model model_;
   Format format_;  ///< Before any widening.
   Side side_;
-  bool vectorised_;
   std::size_t longest_;  ///< Values in a block, at most.
   std::size_t groups_;   ///< Rows of scales and exponents in a block, at most.
   std::size_t slots_ = 0;

@@ -1,6 +1,7 @@
 // The constants with which the vector kernels run a model, and the bounds that make them exact.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -12,11 +13,17 @@ namespace tcemu::detail {
 /// moves that range down over every GPU's floor.
 inline constexpr int quick_offset = 16;
 
+/// The quick path checks its 32-bit sums after each run of products. A run adds at most 2^31, so a
+/// sum that has wrapped around is beyond the limit too.
+inline constexpr std::size_t quick_run = 16;
+inline constexpr std::int32_t quick_max_sum = (1 << 30) - 1;
+
 struct Plan {
   Rule rule;
   int window;
-  int floor;        ///< The model's, or the least exponent of any term if that is higher.
-  int c_floor;      ///< The least that a block's exponent can be if c is not zero.
+  int floor;    ///< The model's, or the least exponent of any term if that is higher.
+  int c_floor;  ///< The least that a block's exponent can be if c is not zero.
+  int c_shift;  ///< Exponents, the floors too, are this much too high until the result is scaled.
   int kept;
   int min_exponent;  ///< D's.
   int max_exponent;
@@ -26,10 +33,10 @@ struct Plan {
   // The quick path is exact within these limits. Beyond them the careful path takes over.
   bool quick;
   int quick_max_exponent;
-  std::int32_t quick_max_sum;
 };
 
-/// For a block whose c has the given format. Nothing if only the scalar rule can run the model.
-std::optional<Plan> make_plan(const Model& model, Format c);
+/// For a block whose c has the given format, and enters times 2^-c_shift. Nothing if only the
+/// scalar rule can run the model.
+std::optional<Plan> make_plan(const Model& model, Format c, int c_shift = 0);
 
 }  // namespace tcemu::detail

@@ -10,12 +10,16 @@
 
 #include <hwy/highway.h>
 
+#include <cmath>
+
 #include "kernels/lanes.hpp"
 #include "tcemu/detail/number.hpp"
 
-// The arrays of vectors in the kernels live in registers only if their loops are unrolled.
+// The arrays of vectors in the kernels live in registers only if their loops are unrolled. Loops
+// over k are not: unrolled whole, their sums are regrouped and spilled.
 #ifndef TCEMU_UNROLLED
-#define TCEMU_UNROLLED _Pragma("GCC unroll 8")
+#define TCEMU_UNROLLED _Pragma("GCC unroll 16")
+#define TCEMU_ROLLED _Pragma("GCC unroll 1")
 #endif
 
 HWY_BEFORE_NAMESPACE();
@@ -88,6 +92,22 @@ HWY_INLINE Ints truncate(Floats x) {
   return hn::ConvertTo(di, hn::IfThenZeroElse(hn::IsNaN(x), x));
 #else
   return hn::ConvertTo(di, x);
+#endif
+}
+
+/// x * y + z, rounded once. On the portable targets Highway's MulAdd rounds twice.
+HWY_INLINE Floats fused(Floats x, Floats y, Floats z) {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  std::array<Lanes<float>, 3> parts;
+  store(x, parts[0].data());
+  store(y, parts[1].data());
+  store(z, parts[2].data());
+  for (std::size_t i = 0; i < lanes; ++i) {
+    parts[0][i] = std::fma(parts[0][i], parts[1][i], parts[2][i]);
+  }
+  return load(parts[0].data());
+#else
+  return hn::MulAdd(x, y, z);
 #endif
 }
 

@@ -10,14 +10,24 @@
 
 namespace tcemu::detail {
 
+namespace {
+
+/// An FMA chain has no blocks. It is cut into some all the same, so that it can be packed.
+Model with_blocks(Model model) {
+  if (model.rule == Rule::fma_chain) {
+    model.k = model.block = 32;
+  }
+  return model;
+}
+
+}  // namespace
+
 Tile::Tile(const Model& model, std::size_t registers, Monitor& monitor)
-    : model_(after_widening(model)),
-      from_c_{model.c, make_plan(model_, model.c)},
-      from_d_{model.d, make_plan(model_, model.d)},
+    : model_(after_widening(with_blocks(model))),
       registers_(registers + (model.late_c ? 1 : 0)),
       monitor_(monitor),
-      a_(model, Side::a, from_c_.plan || from_d_.plan),
-      b_(model, Side::b, from_c_.plan || from_d_.plan) {}
+      a_(with_blocks(model), Side::a),
+      b_(with_blocks(model), Side::b) {}
 
 void Tile::start(const Region& region) {
   region_ = region;
@@ -31,17 +41,19 @@ void Tile::clear(Register target) {
   });
 }
 
-void Tile::multiply(Register sum, Format c, const Operand& a, const Operand& b, std::size_t begin,
-                    std::size_t end) {
+void Tile::multiply(Register sum, const Operand& a, const Operand& b, std::size_t begin,
+                    std::size_t end, Format c, int shift) {
   const Register target = model_.late_c ? registers_ - 1 : sum;
-  const Entry* entry = c == model_.d || model_.late_c ? &from_d_ : &from_c_;
+  const Entry& within = entry(model_.d, 0);
+  const Entry& between = entry(model_.d, model_.c_shift);
+  const Entry& at_first = model_.late_c ? within : entry(c, model_.c_shift + shift);
   for (std::size_t first = begin; first < end; first += static_cast<std::size_t>(model_.k)) {
     if (model_.late_c) {
       clear(target);
     }
     for (int turn = 0; turn < model_.k; turn += block_length(model_, turn)) {
-      queue_block(target, *entry, {&a, first, end, turn}, {&b, first, end, turn});
-      entry = &from_d_;
+      const Entry& how = turn != 0 ? within : first != begin ? between : at_first;
+      queue_block(target, how, {&a, first, end, turn}, {&b, first, end, turn});
     }
     if (model_.late_c) {
       // A float has more than twice the bits of f16 or bf16, so rounding twice does no harm.
@@ -54,6 +66,15 @@ void Tile::multiply(Register sum, Format c, const Operand& a, const Operand& b, 
 }
 
 void Tile::then(Step step) { queue_.push_back({.step = std::move(step)}); }
+
+const Tile::Entry& Tile::entry(Format c, int shift) {
+  for (const Entry& known : entries_) {
+    if (known.format == c && known.shift == shift) {
+      return known;
+    }
+  }
+  return entries_.emplace_back(Entry{c, shift, make_plan(model_, c, shift)});
+}
 
 void Tile::queue_block(Register sum, const Entry& entry, const BlockSource& a,
                        const BlockSource& b) {
@@ -84,7 +105,7 @@ void Tile::run_patch(const Region& where) {
   };
   std::size_t products = 0;
   for (const Operation& operation : queue_) {
-    use_mode(operation.step ? FE_TONEAREST : FE_TOWARDZERO);
+    use_mode(operation.step || model_.rule == Rule::fma_chain ? FE_TONEAREST : FE_TOWARDZERO);
     if (operation.step) {
       operation.step(registers, where);
     } else {
@@ -102,6 +123,9 @@ void Tile::run_block(const Entry& entry, const PackedBlock& a, const PackedBlock
                      Extent extent) {
   if (!entry.plan) {
     undecided_.fill(~std::uint64_t{0});
+  } else if (model_.rule == Rule::fma_chain) {
+    add_fused(a, b, sums, extent);
+    return;
   } else if (model_.rule == Rule::grouped) {
     add_groups(*entry.plan, a, b, sums, extent);
     return;
@@ -120,8 +144,9 @@ void Tile::run_block(const Entry& entry, const PackedBlock& a, const PackedBlock
 
 float Tile::run_scalar(const Entry& entry, const PackedBlock& a, const PackedBlock& b,
                        std::size_t i, std::size_t j, float c) const {
-  const Term addend =
-      read_term(layout(entry.format), to_bits(c, entry.format), model_.flush_subnormals);
+  const Term addend = shifted_down(
+      read_term(layout(entry.format), to_bits(c, entry.format), model_.flush_subnormals),
+      entry.shift);
   const Bits d = add_block(model_, addend, static_cast<int>(a.length), [&](int k) {
     const int group = model_.rule == Rule::grouped ? k / group_size : 0;
     return Factors{a.codes[k][i], b.codes[k][j], a.scale_codes[group][i], b.scale_codes[group][j]};

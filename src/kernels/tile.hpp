@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -29,10 +30,11 @@ class Tile {
 
   void clear(Register target);
 
-  /// A chain of instructions over k from `begin` to `end`, on top of `sum`, whose value has the
-  /// format `c`. The operands must live until finish().
-  void multiply(Register sum, Format c, const Operand& a, const Operand& b, std::size_t begin,
-                std::size_t end);
+  /// A chain of instructions over k from `begin` to `end`, on top of `sum`. For the first of them
+  /// `sum` has the format `c`, and is multiplied by a further 2^-shift. The operands must live
+  /// until finish().
+  void multiply(Register sum, const Operand& a, const Operand& b, std::size_t begin,
+                std::size_t end, Format c, int shift = 0);
 
   void then(Step step);
 
@@ -43,6 +45,7 @@ class Tile {
   /// How c enters a block.
   struct Entry {
     Format format;
+    int shift;
     std::optional<Plan> plan;
   };
 
@@ -55,6 +58,7 @@ class Tile {
     std::size_t b_slot = 0;
   };
 
+  const Entry& entry(Format c, int shift);
   void queue_block(Register sum, const Entry& entry, const BlockSource& a, const BlockSource& b);
   void run_patch(const Region& where);
   void run_block(const Entry& entry, const PackedBlock& a, const PackedBlock& b, Patch& sums,
@@ -63,8 +67,7 @@ class Tile {
                    std::size_t j, float c) const;
 
   Model model_;
-  Entry from_c_;
-  Entry from_d_;
+  std::deque<Entry> entries_;
   std::size_t registers_;  ///< With one more for the products' sum, if c is added late.
   Monitor& monitor_;
   Panel a_;

@@ -1,5 +1,7 @@
 #include "kernels/views.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -32,30 +34,38 @@ bool fits_lanes(Format format) { return format != Format::f64 && format != Forma
 template <class T, class Map>
 void gather(const ConstMatrixView& view, const Region& where, std::span<const std::size_t> rows,
             Words* out, const Map& map) {
-  const std::ptrdiff_t row_stride = view.row_stride;
   const std::ptrdiff_t col_stride = view.col_stride;
-  const auto cols = static_cast<std::ptrdiff_t>(where.cols);
+  const std::size_t cols = where.cols;
   const std::byte* corner = address(view, where.batch, 0, where.col);
+
+  // Padding comes last, since k ascends within a block.
+  const auto count =
+      static_cast<std::size_t>(std::find(rows.begin(), rows.end(), padding_row) - rows.begin());
+  std::array<std::ptrdiff_t, max_k> starts;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    std::uint32_t* line = out[i].data();
-    if (rows[i] == padding_row) {
-      out[i].fill(0);
-      continue;
-    }
-    const std::ptrdiff_t start = static_cast<std::ptrdiff_t>(rows[i]) * row_stride;
-    std::fill(line + cols, line + strip_width, 0);
-    if (col_stride == 1) {
-      for (std::ptrdiff_t j = 0; j < cols; ++j) {
-        line[j] = map(load<T>(corner, start + j));
-      }
-    }
+    starts[i] = i < count ? static_cast<std::ptrdiff_t>(rows[i]) * view.row_stride : 0;
+    std::fill(out[i].data() + (i < count ? cols : 0), out[i].data() + strip_width, 0);
   }
-  for (std::ptrdiff_t j = 0; j < cols && col_stride != 1; ++j) {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (rows[i] != padding_row) {
-        const std::ptrdiff_t start = static_cast<std::ptrdiff_t>(rows[i]) * row_stride;
-        out[i][static_cast<std::size_t>(j)] = map(load<T>(corner, start + j * col_stride));
+
+  if (col_stride == 1) {
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t j = 0; j < cols; ++j) {
+        out[i][j] = map(load<T>(corner, starts[i] + static_cast<std::ptrdiff_t>(j)));
       }
+    }
+    return;
+  }
+  if (count == 0) {
+    return;
+  }
+  // The processor cannot follow so many streams by itself.
+  const std::size_t ahead = std::min(rows[count - 1] + 128 / sizeof(T), view.rows - 1);
+  const std::byte* next = address(view, where.batch, ahead, where.col);
+  for (std::size_t j = 0; j < cols; ++j) {
+    const std::ptrdiff_t line = static_cast<std::ptrdiff_t>(j) * col_stride;
+    hwy::Prefetch(next + line * static_cast<std::ptrdiff_t>(sizeof(T)));
+    for (std::size_t i = 0; i < count; ++i) {
+      out[i][j] = map(load<T>(corner, starts[i] + line));
     }
   }
 }
@@ -113,16 +123,14 @@ std::size_t convert_patch(const ConstMatrixView& from, const MatrixView& to, con
 
 Bits read_element(const ConstMatrixView& view, std::size_t batch, std::size_t row,
                   std::size_t col) {
-  return with_storage(view.format, [&]<class T>(T) {
-    return Bits{load<T>(address(view, batch, row, col), 0)};
-  });
+  return with_storage(view.format,
+                      [&]<class T>(T) { return Bits{load<T>(address(view, batch, row, col), 0)}; });
 }
 
 void write_element(const MatrixView& view, std::size_t batch, std::size_t row, std::size_t col,
                    Bits bits) {
-  with_storage(view.format, [&]<class T>(T) {
-    store(static_cast<T>(bits), address(view, batch, row, col), 0);
-  });
+  with_storage(view.format,
+               [&]<class T>(T) { store(static_cast<T>(bits), address(view, batch, row, col), 0); });
 }
 
 void read_rows(const ConstMatrixView& view, const Region& where, std::span<const std::size_t> rows,

@@ -19,9 +19,10 @@ template <class Void>
 auto* address(const BasicMatrixView<Void>& view, std::size_t batch, std::size_t row,
               std::size_t col) {
   using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-  const auto offset = static_cast<std::ptrdiff_t>(view.batches == 1 ? 0 : batch) * view.batch_stride +
-                      static_cast<std::ptrdiff_t>(row) * view.row_stride +
-                      static_cast<std::ptrdiff_t>(col) * view.col_stride;
+  const auto offset =
+      static_cast<std::ptrdiff_t>(view.batches == 1 ? 0 : batch) * view.batch_stride +
+      static_cast<std::ptrdiff_t>(row) * view.row_stride +
+      static_cast<std::ptrdiff_t>(col) * view.col_stride;
   return static_cast<Byte*>(view.data) + offset * storage_bytes(view.format);
 }
 
@@ -40,7 +41,7 @@ Bits read_element(const ConstMatrixView& view, std::size_t batch, std::size_t ro
 void write_element(const MatrixView& view, std::size_t batch, std::size_t row, std::size_t col,
                    Bits bits);
 
-/// Stands for a row of zeros in read_rows().
+/// Stands for a row of zeros in read_rows(). No real row follows one.
 inline constexpr std::size_t padding_row = SIZE_MAX;
 
 /// out[i][j] = view(rows[i], where.col + j) for j below where.cols, converted if the formats

@@ -36,6 +36,13 @@ TCEMU_HOST_DEVICE constexpr Term read_term(const Layout& from, Bits bits, bool f
   return {value, value.is_zero() ? no_floor : value.unit + from.fraction_bits};
 }
 
+/// x * 2^-shift. It is no longer a number of any format, so nothing underflows.
+TCEMU_HOST_DEVICE constexpr Term shifted_down(Term x, int shift) {
+  x.value.unit -= shift;
+  x.exponent -= x.exponent == no_floor ? 0 : shift;
+  return x;
+}
+
 /// Exponents add: the product's significand, which is below 4, is not normalised.
 TCEMU_HOST_DEVICE constexpr Term multiply(const Term& x, const Term& y) {
   const bool bids = x.exponent != no_floor && y.exponent != no_floor;

@@ -41,6 +41,7 @@ TCEMU_HOST_DEVICE constexpr Bits execute(const Model& model, const Layout& c_lay
   }
 
   Term sum = model.late_c ? Term{} : read_term(c_layout, c, model.flush_subnormals);
+  sum = shifted_down(sum, model.c_shift);
   Bits d = 0;
   for (int turn = 0; turn < model.k; turn += block_length(model, turn)) {
     d = add_block(model, sum, block_length(model, turn),

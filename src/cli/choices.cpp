@@ -1,0 +1,90 @@
+#include "cli/choices.hpp"
+
+#include <utility>
+
+#include "io/input_file.hpp"
+
+namespace tcemu::cli {
+namespace {
+
+using detail::concat;
+using detail::fail;
+
+/// One format stands for both.
+std::pair<Format, Format> parse_pair(const char* flag, const std::string& text) {
+  const std::vector<std::string_view> words = detail::split_words(text, ", ");
+  if (words.empty() || words.size() > 2) {
+    fail(flag, " takes one format, or two with a comma between them, not ", detail::quote(text));
+  }
+  return {*named<Format>(flag, std::string(words.front())),
+          *named<Format>(flag, std::string(words.back()))};
+}
+
+bool is_custom(const Model& model) {
+  return std::string_view(model.origin.architecture) == Origin{}.architecture;
+}
+
+}  // namespace
+
+detail::PartialQuery make_query(const ModelArguments& arguments) {
+  detail::PartialQuery query;
+  if (arguments.type) {
+    std::tie(query.a, query.rest.b) = parse_pair("--type", *arguments.type);
+  }
+  if (arguments.acc) {
+    std::tie(query.rest.c, query.rest.acc) = parse_pair("--acc", *arguments.acc);
+  }
+  query.rest.instruction = named<Instruction>("--instruction", arguments.instruction);
+  query.rest.k = arguments.k;
+  query.rest.scale = named<Format>("--scale", arguments.scale);
+  query.rest.scale_block = arguments.scale_block;
+  return query;
+}
+
+Model choose_model(const ModelArguments& arguments) {
+  if (arguments.gpu.has_value() == arguments.file.has_value()) {
+    fail("give either --gpu, such as --gpu h100, or --model FILE");
+  }
+  const detail::PartialQuery query = make_query(arguments);
+  return arguments.file ? detail::read_model(*arguments.file, query)
+                        : find_model(*arguments.gpu, query.complete());
+}
+
+detail::Conversion choose_conversion(const ConversionArguments& arguments, Format to) {
+  return {to, named<Rounding>("--convert", arguments.rounding).value_or(Rounding::nearest_even),
+          named<Overflow>("--overflow", arguments.overflow).value_or(Overflow::inf_or_nan)};
+}
+
+void check_block_scales(const Model& model, const Text& scale_a, const Text& scale_b) {
+  if (model.scale_block == 0 && (scale_a || scale_b)) {
+    fail("--scale-a and --scale-b need a block-scaled instruction: add --scale ue4m3 or ue8m0");
+  }
+  if (model.scale_block != 0 && (!scale_a || !scale_b)) {
+    fail("a block-scaled instruction needs --scale-a and --scale-b, with a scale for every ",
+         model.scale_block, " values");
+  }
+}
+
+bool means_all(const Text& gpu) { return gpu && detail::lowercase(*gpu) == "all"; }
+
+std::string format_pair(Format first, Format second) {
+  return first == second ? concat(first) : concat(first, ",", second);
+}
+
+std::string describe(const Model& model) {
+  return concat(model.origin.architecture, is_custom(model) ? "" : concat(" ", model.origin.instruction),
+                " k", model.k, ", ", format_pair(model.a, model.b),
+                model.scale_block == 0 ? "" : concat(" with a ", model.scale, " per ", model.scale_block),
+                " into ", format_pair(model.c, model.d));
+}
+
+std::string describe_evidence(const Model& model) {
+  const Origin& origin = model.origin;
+  if (is_custom(model)) {
+    return "no evidence";
+  }
+  const bool weaker_floor = model.rule != Rule::fma_chain && origin.floor_evidence < origin.evidence;
+  return concat(origin.evidence, weaker_floor ? concat("; floor ", origin.floor_evidence) : "");
+}
+
+}  // namespace tcemu::cli

@@ -1,0 +1,42 @@
+// From the flags that the commands share to a model and a conversion, and back to words.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "io/model_file.hpp"
+#include "kernels/elementwise.hpp"
+#include "text.hpp"
+
+namespace tcemu::cli {
+
+/// The value that a flag names, with the flag in any error.
+template <detail::Named Enum>
+std::optional<Enum> named(const char* flag, const Text& text) {
+  if (!text) {
+    return std::nullopt;
+  }
+  return detail::at_place(flag, [&] { return from_name<Enum>(detail::trim(*text)); });
+}
+
+detail::PartialQuery make_query(const ModelArguments& arguments);
+Model choose_model(const ModelArguments& arguments);
+detail::Conversion choose_conversion(const ConversionArguments& arguments, Format to);
+
+/// A block-scaled model needs --scale-a and --scale-b, and any other refuses them.
+void check_block_scales(const Model& model, const Text& scale_a, const Text& scale_b);
+
+bool means_all(const Text& gpu);
+
+/// "f16", or "e4m3,e5m2" if the two differ: what --type and --acc take.
+std::string format_pair(Format first, Format second);
+
+/// "hopper wgmma k16, f16 into f32".
+std::string describe(const Model& model);
+
+/// "recorded", "recorded; floor reported" or, for a custom model, "no evidence".
+std::string describe_evidence(const Model& model);
+
+}  // namespace tcemu::cli

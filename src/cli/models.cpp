@@ -1,0 +1,112 @@
+#include <iostream>
+
+#include "cli/choices.hpp"
+#include "cli/json.hpp"
+#include "cli/terminal.hpp"
+#include "tcemu/detail/chain.hpp"
+#include "tcemu/model_file.hpp"
+
+namespace tcemu::cli {
+namespace {
+
+using detail::concat;
+using detail::tables::Entry;
+
+/// Unlike in a lookup, whatever is left out matches everything.
+bool is_wanted(const Model& model, const detail::PartialQuery& query) {
+  const auto fits = [](const auto& wanted, const auto& value) { return !wanted || wanted == value; };
+  const Query& rest = query.rest;
+  return fits(query.a, model.a) && fits(rest.b, model.b) && fits(rest.c, model.c) &&
+         fits(rest.acc, model.d) && fits(rest.instruction, model.origin.instruction) &&
+         fits(rest.k, model.k) && fits(rest.scale_block, model.scale_block) &&
+         (!rest.scale || (model.scale_block != 0 && rest.scale == model.scale));
+}
+
+bool is_default(const Model& model) {
+  Query query{model.a, model.b, model.d, model.c};
+  if (model.scale_block != 0) {
+    query.scale = model.scale;
+    query.scale_block = model.scale_block;
+  }
+  const Model chosen = find_model(model.origin.architecture, query);
+  return chosen.origin.instruction == model.origin.instruction && chosen.k == model.k;
+}
+
+std::vector<std::string> make_row(const Entry& entry, const Model& model) {
+  std::string inputs = entry.inputs.mask == detail::tables::fp8_6_4.mask ? "fp8/6/4"
+                       : entry.inputs.mask == detail::tables::fp8.mask   ? "fp8"
+                                                                         : concat(model.a);
+  if (model.scale_block != 0) {
+    inputs += concat(" ", model.scale, "/", model.scale_block);
+  }
+  const auto number = [&](int value) { return model.rule == Rule::fma_chain ? "-" : concat(value); };
+  return {model.origin.architecture,
+          concat(model.origin.instruction, " k", model.k, is_default(model) ? " *" : ""),
+          inputs,
+          format_pair(model.c, model.d),
+          number(detail::block_length(model, 0)) + (model.interleaved ? " i" : ""),
+          number(model.window),
+          number(model.floor),
+          number(model.kept),
+          describe_evidence(model),
+          model.origin.note};
+}
+
+constexpr const char* legend = R"(
+*  The default for these formats.  i  Interleaved, with C added last.
+fp8 is any pair of e4m3 and e5m2; fp8/6/4 adds e3m2, e2m3 and e2m1. ue4m3/16 is a scale per 16.
+recorded: matched against a GPU of this architecture. reported: its authors say that they
+measured it. inferred: neither. The floor shows only in the tiniest results.
+)";
+
+}  // namespace
+
+ExitCode run(const ModelsArguments& arguments) {
+  if (arguments.toml) {
+    if (!arguments.model.gpu || means_all(arguments.model.gpu)) {
+      detail::fail("--toml prints one model: name its GPU with --gpu");
+    }
+    const Model model = choose_model(arguments.model);
+    std::cout << "# " << describe(model) << '\n' << to_toml(model);
+    return success;
+  }
+
+  std::vector<detail::Gpu> gpus;
+  if (arguments.model.gpu && !means_all(arguments.model.gpu)) {
+    gpus.push_back(detail::find_gpu(*arguments.model.gpu));
+  } else {
+    for (const auto& architecture : detail::tables::architectures) {
+      gpus.push_back({&architecture, false});
+    }
+  }
+  const detail::PartialQuery query = make_query(arguments.model);
+  Json json = Json::array();
+  std::vector<std::vector<std::string>> rows = {{"architecture", "instruction", "inputs", "acc",
+                                                 "block", "window", "floor", "kept", "evidence",
+                                                 "basis"}};
+  for (const detail::Gpu& gpu : gpus) {
+    for (const Entry& entry : gpu.architecture->entries) {
+      std::vector<Model> models = detail::make_models(gpu, entry);
+      std::erase_if(models, [&](const Model& model) { return !is_wanted(model, query); });
+      for (const Model& model : models) {
+        json.push_back(to_json(model));
+        json.back()["default"] = is_default(model);
+      }
+      if (!models.empty()) {
+        rows.push_back(make_row(entry, models.front()));
+      }
+    }
+  }
+  if (json.empty()) {
+    detail::refuse_query(*gpus.back().architecture, query.complete());
+  }
+  if (arguments.json) {
+    print_json(json);
+  } else {
+    print_table(rows);
+    std::cout << legend;
+  }
+  return success;
+}
+
+}  // namespace tcemu::cli

@@ -1,0 +1,78 @@
+#include "cli/terminal.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <iomanip>
+#include <iostream>
+
+#include "text.hpp"
+
+namespace tcemu::cli {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+
+void handle_signals(void (*handler)(int)) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // A signal that the caller chose to ignore, as nohup does, stays ignored.
+    if (std::signal(signal, handler) == SIG_IGN) {
+      std::signal(signal, SIG_IGN);
+    }
+  }
+}
+
+}  // namespace
+
+void report(std::string_view message) { std::cerr << "tcemu: " << detail::printable(message) << '\n'; }
+
+void print_table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const auto& row : rows) {
+    // A row's last cell may run on, across any columns that it leaves out.
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      widths[i] = std::max(widths[i], row[i].size() + 2);
+    }
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += row[i] + std::string(std::max(widths[i], row[i].size()) - row[i].size(), ' ');
+    }
+    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+Progress::Progress() {
+  handle_signals([](int) { stop_requested = true; });
+}
+
+Progress::~Progress() {
+  erase();
+  handle_signals(SIG_DFL);
+}
+
+bool Progress::update(double done) {
+  const double elapsed =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  if (done >= 1) {
+    erase();
+  } else if (elapsed > 0.5 && done > 0 && isatty(STDERR_FILENO) != 0) {
+    std::cerr << detail::concat("\r", std::setw(3), static_cast<int>(100 * done), "% done, about ",
+                                static_cast<long>(elapsed * (1 - done) / done) + 1,
+                                " s left\x1b[K");
+    shown_ = true;
+  }
+  return !stop_requested;
+}
+
+void Progress::erase() {
+  if (shown_) {
+    std::cerr << "\r\x1b[K";
+    shown_ = false;
+  }
+}
+
+}  // namespace tcemu::cli

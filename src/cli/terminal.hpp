@@ -1,0 +1,36 @@
+// What the commands show to a person: messages, tables and progress.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tcemu::cli {
+
+/// One line on standard error.
+void report(std::string_view message);
+
+/// Prints rows in aligned columns. The first row is the heading.
+void print_table(const std::vector<std::vector<std::string>>& rows);
+
+/// While this lives, Ctrl-C and SIGTERM ask the work to stop instead of ending the process, and a
+/// run that takes a while shows its progress on a terminal.
+class Progress {
+ public:
+  Progress();
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  /// Returns whether to go on.
+  bool update(double done);
+
+ private:
+  void erase();
+
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  bool shown_ = false;
+};
+
+}  // namespace tcemu::cli

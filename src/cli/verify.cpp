@@ -1,0 +1,94 @@
+#include <iostream>
+
+#include "cli/choices.hpp"
+#include "cli/terminal.hpp"
+#include "conformance/checker.hpp"
+#include "io/numbers.hpp"
+#include "tcemu/convert.hpp"
+
+namespace tcemu::cli {
+namespace {
+
+using detail::concat;
+
+struct Totals {
+  std::size_t files = 0;
+  std::size_t records = 0;
+  std::size_t mismatches = 0;
+  std::size_t unreadable = 0;
+};
+
+void show(const Model& model, const detail::Mismatch& mismatch) {
+  const detail::Record& record = *mismatch.record;
+  const auto list = [](const char* label, const std::vector<Bits>& codes, Format format) {
+    std::string text;
+    for (const Bits code : codes) {
+      text += (text.empty() ? "" : ",") + detail::format_bits(code, format);
+    }
+    std::cout << (codes.empty() ? "" : concat("    ", label, text, "\n"));
+  };
+  const auto single = [](const char* label, Bits bits, Format format) {
+    std::cout << "    " << label << detail::format_bits(bits, format) << "  "
+              << detail::format_value(to_double(bits, format)) << '\n';
+  };
+  std::cout << "  line " << record.line << ":\n";
+  list("a         ", record.a, model.a);
+  list("b         ", record.b, model.b);
+  list("scale a   ", record.scale_a, model.scale);
+  list("scale b   ", record.scale_b, model.scale);
+  single("c         ", record.c, model.c);
+  single("expected  ", record.d, model.d);
+  single("scalar    ", mismatch.scalar, model.d);
+  single("vector    ", mismatch.vector, model.d);
+}
+
+void verify_file(const std::filesystem::path& path, const VerifyArguments& arguments,
+                 Totals& totals) {
+  const detail::VectorSet set = detail::read_vector_file(path);
+  const Model model = detail::at_place(path.string(), [&] {
+    return arguments.model_file ? detail::read_model(*arguments.model_file, {set.query.a, set.query})
+                                : find_model(set.gpu, set.query);
+  });
+  const std::vector<detail::Mismatch> mismatches = detail::find_mismatches(model, set.records);
+  std::cout << (mismatches.empty() ? "ok        " : "MISMATCH  ") << detail::printable(path.string())
+            << ": " << set.records.size() - mismatches.size() << " of " << set.records.size()
+            << " match " << describe(model) << '\n';
+  for (std::size_t i = 0; i < mismatches.size() && i < static_cast<std::size_t>(arguments.shown); ++i) {
+    show(model, mismatches[i]);
+  }
+  totals.files += 1;
+  totals.records += set.records.size();
+  totals.mismatches += mismatches.size();
+}
+
+}  // namespace
+
+ExitCode run(const VerifyArguments& arguments) {
+  Totals totals;
+  // One bad file does not keep the others from being checked.
+  const auto attempt = [&totals](const auto& action) {
+    try {
+      action();
+    } catch (const std::runtime_error& error) {
+      report(error.what());
+      totals.unreadable += 1;
+    }
+  };
+  for (const std::string& path : arguments.paths) {
+    attempt([&] {
+      for (const std::filesystem::path& file : detail::find_vector_files(path)) {
+        attempt([&] { verify_file(file, arguments, totals); });
+      }
+    });
+  }
+  if (totals.files != 0) {
+    std::cout << totals.files << (totals.files == 1 ? " file, " : " files, ") << totals.records
+              << " records on the scalar and the vector path, " << totals.mismatches
+              << (totals.mismatches == 1 ? " mismatch" : " mismatches")
+              << (totals.unreadable == 0 ? "" : concat("; ", totals.unreadable, " not checked"))
+              << '\n';
+  }
+  return totals.unreadable != 0 ? bad_input : totals.mismatches != 0 ? mismatch : success;
+}
+
+}  // namespace tcemu::cli

@@ -1,0 +1,107 @@
+#include "tcemu/model_file.hpp"
+
+#include "io/model_file.hpp"
+#include "io/toml_table.hpp"
+#include "tcemu/dot.hpp"
+
+namespace tcemu {
+namespace detail {
+namespace {
+
+constexpr int model_version = 1;
+
+Query read_query(TomlTable& table, const PartialQuery& given) {
+  Query query;
+  table.get("a", query.a);
+  table.get("b", query.b);
+  table.get("c", query.c);
+  table.get("d", query.acc);
+  table.get("instruction", query.instruction);
+  table.get("k", query.k);
+  table.get("scale", query.scale);
+  table.get("scale-block", query.scale_block);
+  if (given.a) {
+    query.a = *given.a;
+    query.b = given.rest.b;
+  }
+  if (given.rest.acc) {
+    query.acc = given.rest.acc;
+    query.c = given.rest.c;
+  }
+  const auto prefer = [](auto& target, const auto& value) { target = value ? value : target; };
+  prefer(query.instruction, given.rest.instruction);
+  prefer(query.k, given.rest.k);
+  prefer(query.scale, given.rest.scale);
+  prefer(query.scale_block, given.rest.scale_block);
+  return query;
+}
+
+/// The start of a model that names no GPU: as plain as its formats allow.
+Model blank_model(const Query& query) {
+  Model model;
+  model.a = query.a;
+  model.b = query.b.value_or(query.a);
+  model.d = query.acc.value_or(query.a == Format::f64 ? Format::f64 : Format::f32);
+  model.c = query.c.value_or(model.d);
+  model.rule = query.a == Format::f64 ? Rule::fma_chain : Rule::block;
+  model.floor = no_floor;
+  model.rounding = model.d == Format::f32 ? Rounding::toward_zero : Rounding::nearest_even;
+  model.scale = query.scale.value_or(model.scale);
+  model.scale_block = query.scale_block.value_or(query.scale ? 32 : 0);
+  return model;
+}
+
+Model parse_model(std::string_view text, const PartialQuery& given) {
+  TomlTable table(text);
+  table.check_version("tcemu-model", model_version);
+  std::optional<std::string> gpu;
+  table.get("gpu", gpu);
+  const Query query = read_query(table, given);
+  Model model = gpu ? at_place(table.place("gpu"), [&] { return find_model(*gpu, query); })
+                    : blank_model(query);
+  model.origin = {};
+  for_each_parameter(model, [&](const char* key, auto& value) { table.get(key, value); });
+  if (int guard_bits = 0; table.get("guard-bits", guard_bits)) {
+    if (table.has("window")) {
+      fail(table.place("guard-bits"), " and window say the same thing; give only one");
+    }
+    model.window = 23 + smaller(guard_bits, max_window);
+  }
+  table.check_all_used();
+
+  if (!gpu) {
+    const bool has_window = table.has("window") || table.has("guard-bits");
+    if (model.rule != Rule::fma_chain && (!table.has("block") || !has_window)) {
+      fail("a model needs block and window, or a gpu to start from");
+    }
+    model.k = query.k.value_or(model.interleaved ? 2 * smaller(model.block, max_k) : model.block);
+    if (model.block < 1 || model.block > max_k) {
+      model.k = 1;  // So that the error is about the key that the user wrote.
+    }
+  }
+  refuse_if(flaw(model));
+  return model;
+}
+
+}  // namespace
+
+Model read_model(const std::filesystem::path& path, const PartialQuery& given) {
+  return at_place(path.string(), [&] { return parse_model(read_toml_text(path), given); });
+}
+
+}  // namespace detail
+
+Model read_model(const std::filesystem::path& path) { return detail::read_model(path, {}); }
+
+Model parse_model(std::string_view toml) { return detail::parse_model(toml, {}); }
+
+std::string to_toml(const Model& model) {
+  detail::TomlWriter out;
+  out.put("tcemu-model", detail::model_version);
+  const auto put = [&out](const char* key, auto value) { out.put(key, value); };
+  detail::for_each_operand_field(model, put);
+  detail::for_each_parameter(model, put);
+  return out.text();
+}
+
+}  // namespace tcemu

@@ -1,0 +1,147 @@
+#include "io/toml_table.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <utility>
+
+#include "io/input_file.hpp"
+#include "tcemu/convert.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+/// The parser descends once for each part of a dotted key, and has no limit of its own.
+void check_key_depth(std::string_view text) {
+  constexpr std::ptrdiff_t max_dots = 200;
+  std::size_t number = 0;
+  for (const std::string_view line : split_lines(text)) {
+    ++number;
+    if (!trim(line).starts_with('#') && std::count(line.begin(), line.end(), '.') > max_dots) {
+      fail("line ", number, ": keys are nested too deeply");
+    }
+  }
+}
+
+}  // namespace
+
+std::string read_toml_text(const std::filesystem::path& path) {
+  return read_text(InputFile::open(path), 1 << 20);
+}
+
+TomlTable::TomlTable(std::string_view text) {
+  check_key_depth(text);
+  try {
+    add("", toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    fail("line ", error.source().begin.line, ": not valid TOML: ", error.description());
+  }
+}
+
+template <class Table>
+void TomlTable::add(const std::string& prefix, const Table& table) {
+  for (const auto& [written, node] : table) {
+    std::string key = prefix + lowercase(written.str());
+    std::replace(key.begin(), key.end(), '_', '-');
+    if (node.is_table()) {
+      add(key + ".", *node.as_table());
+      continue;
+    }
+    Entry entry{.value = {}, .line = node.source().begin.line};
+    node.visit([&entry]<class Node>(const Node& typed) {
+      if constexpr (toml::is_boolean<Node> || toml::is_number<Node> || toml::is_string<Node>) {
+        entry.value = typed.get();
+      }
+    });
+    if (!entries_.emplace(key, entry).second) {
+      fail("line ", entry.line, ": ", quote(key), " is given twice");
+    }
+  }
+}
+
+const TomlTable::Entry* TomlTable::use(const std::string& key) {
+  add_to_list(known_, key);
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) {
+    return nullptr;
+  }
+  found->second.used = true;
+  return &found->second;
+}
+
+template <class T>
+bool TomlTable::get_as(const std::string& key, T& target, const char* kind) {
+  const Entry* entry = use(key);
+  if (entry != nullptr) {
+    if (!std::holds_alternative<T>(entry->value)) {
+      fail(place(key), " must be ", kind);
+    }
+    target = std::get<T>(entry->value);
+  }
+  return entry != nullptr;
+}
+
+bool TomlTable::get(const std::string& key, bool& target) {
+  return get_as(key, target, "true or false");
+}
+
+bool TomlTable::get(const std::string& key, std::string& target) {
+  return get_as(key, target, "text in quotes");
+}
+
+bool TomlTable::get(const std::string& key, int& target) {
+  std::int64_t wide = target;
+  const bool found = get_as(key, wide, "a whole number");
+  if (!std::in_range<int>(wide)) {
+    fail(place(key), " is out of range");
+  }
+  target = static_cast<int>(wide);
+  return found;
+}
+
+bool TomlTable::get(const std::string& key, float& target) {
+  if (has(key)) {
+    auto& value = entries_.at(key).value;
+    if (const auto* whole = std::get_if<std::int64_t>(&value)) {
+      value = static_cast<double>(*whole);
+    }
+  }
+  double wide = 0;
+  if (!get_as(key, wide, "a number")) {
+    return false;
+  }
+  target = std::bit_cast<float>(static_cast<std::uint32_t>(to_bits(wide, Format::f32)));
+  return true;
+}
+
+void TomlTable::check_version(const std::string& key, int latest) {
+  int version = 1;
+  if (get(key, version) && (version < 1 || version > latest)) {
+    fail(place(key), " is ", version, ", but this tcemu reads only up to version ", latest);
+  }
+}
+
+void TomlTable::check_all_used() const {
+  for (const auto& [key, entry] : entries_) {
+    if (!entry.used) {
+      fail("line ", entry.line, ": unknown key ", quote(key), "; the keys are ", known_);
+    }
+  }
+}
+
+std::string TomlTable::place(const std::string& key) const {
+  return concat("line ", entries_.at(key).line, ": ", key);
+}
+
+void TomlWriter::put(std::string_view key, float value) {
+  // The double's digits, because TOML reads a double: a float's shortest could round twice.
+  std::array<char, 32> digits{};
+  std::string text(digits.data(),
+                   std::to_chars(digits.data(), digits.data() + digits.size(), double{value}).ptr);
+  put(key, text.find_first_of(".en") == std::string::npos ? text + ".0" : text);
+}
+
+}  // namespace tcemu::detail

@@ -1,0 +1,95 @@
+// Typed access to a TOML file, with errors that name the line. Hides the parser from other files.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "text.hpp"
+
+namespace tcemu::detail {
+
+std::string read_toml_text(const std::filesystem::path& path);
+
+/// Keys are written "table.key", in any letter case, with '-' and '_' alike.
+class TomlTable {
+ public:
+  explicit TomlTable(std::string_view text);
+
+  bool has(const std::string& key) const { return entries_.contains(key); }
+
+  /// Sets `target` if the key is there. Each returns whether it was.
+  bool get(const std::string& key, bool& target);
+  bool get(const std::string& key, int& target);
+  bool get(const std::string& key, float& target);
+  bool get(const std::string& key, std::string& target);
+
+  template <Named Enum>
+  bool get(const std::string& key, Enum& target) {
+    std::string text;
+    if (!get(key, text)) {
+      return false;
+    }
+    target = at_place(place(key), [&] { return from_name<Enum>(text); });
+    return true;
+  }
+
+  template <class T>
+  bool get(const std::string& key, std::optional<T>& target) {
+    T value{};
+    const bool found = get(key, value);
+    target = found ? value : target;
+    return found;
+  }
+
+  /// Refuses a file of a later version. One without the key is taken as version 1.
+  void check_version(const std::string& key, int latest);
+
+  /// Refuses any key that has not been asked for: it is most likely misspelt.
+  void check_all_used() const;
+
+  /// "line 3: window".
+  std::string place(const std::string& key) const;
+
+ private:
+  struct Entry {
+    std::variant<std::monostate, bool, std::int64_t, double, std::string> value;
+    std::uint32_t line = 0;
+    bool used = false;
+  };
+
+  template <class Table>
+  void add(const std::string& prefix, const Table& table);
+  const Entry* use(const std::string& key);
+  template <class T>
+  bool get_as(const std::string& key, T& target, const char* kind);
+
+  std::map<std::string, Entry> entries_;
+  std::string known_;
+};
+
+/// Writes `key = value` lines.
+class TomlWriter {
+ public:
+  template <class T>
+  void put(std::string_view key, const T& value) {
+    if constexpr (Named<T>) {
+      text_ += concat(key, " = \"", value, "\"\n");
+    } else {
+      text_ += concat(key, " = ", std::boolalpha, value, "\n");
+    }
+  }
+  void put(std::string_view key, float value);
+
+  void line(std::string_view text) { text_.append(text) += '\n'; }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace tcemu::detail
