@@ -23,6 +23,9 @@ function(tcemu_set_flags target)
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wpedantic -Wconversion -Wshadow -fno-fast-math -ffp-contract=off)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+    target_compile_options(${target} PRIVATE -Wno-restrict)  # GCC bug 105329, on std::string.
+  endif()
 endfunction()
 
 add_library(tcemu_core INTERFACE)

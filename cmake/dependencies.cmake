@@ -49,7 +49,8 @@ macro(tcemu_require_catch2)
   tcemu_require(Catch2 2.13 Catch2::Catch2 https://github.com/catchorg/Catch2.git v2.13.10)
 endmacro()
 
-# Boost.Multiprecision, as tcemu_multiprecision. Its own repository works without the rest of Boost.
+# Boost.Multiprecision, as tcemu_multiprecision. Since 1.79 it notices when the rest of Boost is
+# missing, and does without.
 macro(tcemu_require_multiprecision)
   if(NOT TARGET tcemu_multiprecision)
     add_library(tcemu_multiprecision INTERFACE)
@@ -65,7 +66,6 @@ macro(tcemu_require_multiprecision)
         target_include_directories(tcemu_multiprecision SYSTEM INTERFACE
                                    ${boost_${module}_SOURCE_DIR}/include)
       endforeach()
-      target_compile_definitions(tcemu_multiprecision INTERFACE BOOST_MP_STANDALONE)
     endif()
   endif()
 endmacro()

@@ -1,10 +1,22 @@
 find_package(Threads REQUIRED)
 tcemu_require_highway()
+tcemu_require_multiprecision()
 tcemu_require_toml()
 
 add_library(tcemu STATIC
+  conformance/checker.cpp
+  io/array.cpp
+  io/input_file.cpp
+  io/model_file.cpp
+  io/npy.cpp
+  io/numbers.cpp
+  io/output_file.cpp
+  io/paper_layout.cpp
+  io/tcv.cpp
+  io/toml_table.cpp
   kernels/block_kernel.cpp
   kernels/elementwise.cpp
+  kernels/fma_kernel.cpp
   kernels/gemm.cpp
   kernels/group_kernel.cpp
   kernels/packed.cpp
@@ -18,10 +30,15 @@ add_library(tcemu::tcemu ALIAS tcemu)
 tcemu_set_flags(tcemu)
 set_target_properties(tcemu PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(tcemu PUBLIC tcemu::core PRIVATE hwy::hwy Threads::Threads)
+tcemu_use_headers(tcemu tcemu_multiprecision)
 tcemu_use_headers(tcemu tomlplusplus::tomlplusplus)
 
 # These run while the rounding mode is toward zero.
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   set_source_files_properties(kernels/block_kernel.cpp kernels/group_kernel.cpp
                               PROPERTIES COMPILE_OPTIONS -frounding-math)
+endif()
+
+if(TCEMU_BUILD_CLI)
+  add_subdirectory(cli)
 endif()

@@ -26,18 +26,18 @@ bool is_custom(const Model& model) {
 
 }  // namespace
 
-detail::PartialQuery make_query(const ModelArguments& arguments) {
-  detail::PartialQuery query;
+Query make_query(const ModelArguments& arguments) {
+  Query query;
   if (arguments.type) {
-    std::tie(query.a, query.rest.b) = parse_pair("--type", *arguments.type);
+    std::tie(query.a, query.b) = parse_pair("--type", *arguments.type);
   }
   if (arguments.acc) {
-    std::tie(query.rest.c, query.rest.acc) = parse_pair("--acc", *arguments.acc);
+    std::tie(query.c, query.acc) = parse_pair("--acc", *arguments.acc);
   }
-  query.rest.instruction = named<Instruction>("--instruction", arguments.instruction);
-  query.rest.k = arguments.k;
-  query.rest.scale = named<Format>("--scale", arguments.scale);
-  query.rest.scale_block = arguments.scale_block;
+  query.instruction = named<Instruction>("--instruction", arguments.instruction);
+  query.k = arguments.k;
+  query.scale = named<Format>("--scale", arguments.scale);
+  query.scale_block = arguments.scale_block;
   return query;
 }
 
@@ -45,9 +45,9 @@ Model choose_model(const ModelArguments& arguments) {
   if (arguments.gpu.has_value() == arguments.file.has_value()) {
     fail("give either --gpu, such as --gpu h100, or --model FILE");
   }
-  const detail::PartialQuery query = make_query(arguments);
+  const Query query = make_query(arguments);
   return arguments.file ? detail::read_model(*arguments.file, query)
-                        : find_model(*arguments.gpu, query.complete());
+                        : find_model(*arguments.gpu, query);
 }
 
 detail::Conversion choose_conversion(const ConversionArguments& arguments, Format to) {
@@ -72,10 +72,11 @@ std::string format_pair(Format first, Format second) {
 }
 
 std::string describe(const Model& model) {
-  return concat(model.origin.architecture, is_custom(model) ? "" : concat(" ", model.origin.instruction),
-                " k", model.k, ", ", format_pair(model.a, model.b),
-                model.scale_block == 0 ? "" : concat(" with a ", model.scale, " per ", model.scale_block),
-                " into ", format_pair(model.c, model.d));
+  return concat(
+      model.origin.architecture, is_custom(model) ? "" : concat(" ", model.origin.instruction),
+      " k", model.k, ", ", format_pair(model.a, model.b),
+      model.scale_block == 0 ? "" : concat(" with a ", model.scale, " per ", model.scale_block),
+      " into ", format_pair(model.c, model.d));
 }
 
 std::string describe_evidence(const Model& model) {
@@ -83,7 +84,8 @@ std::string describe_evidence(const Model& model) {
   if (is_custom(model)) {
     return "no evidence";
   }
-  const bool weaker_floor = model.rule != Rule::fma_chain && origin.floor_evidence < origin.evidence;
+  const bool weaker_floor =
+      model.rule != Rule::fma_chain && origin.floor_evidence < origin.evidence;
   return concat(origin.evidence, weaker_floor ? concat("; floor ", origin.floor_evidence) : "");
 }
 

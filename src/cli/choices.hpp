@@ -21,7 +21,7 @@ std::optional<Enum> named(const char* flag, const Text& text) {
   return detail::at_place(flag, [&] { return from_name<Enum>(detail::trim(*text)); });
 }
 
-detail::PartialQuery make_query(const ModelArguments& arguments);
+Query make_query(const ModelArguments& arguments);
 Model choose_model(const ModelArguments& arguments);
 detail::Conversion choose_conversion(const ConversionArguments& arguments, Format to);
 

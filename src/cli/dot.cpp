@@ -28,24 +28,22 @@ struct Result {
   }
 };
 
-Result evaluate(const Model& model, const DotArguments& arguments, ListReader& reader) {
+Result evaluate(const Model& model, const DotArguments& arguments) {
   const auto to = [&](Format format) { return choose_conversion(arguments.conversion, format); };
   check_block_scales(model, arguments.scale_a, arguments.scale_b);
   detail::Record record;
-  record.a = reader.list("-a", arguments.a, to(model.a));
-  record.b = reader.list("-b", arguments.b, to(model.b));
-  record.c = reader.single("-c", arguments.c, to(model.c));
+  record.a = read_list("-a", arguments.a, to(model.a));
+  record.b = read_list("-b", arguments.b, to(model.b));
+  record.c = read_value("-c", arguments.c, to(model.c));
   if (model.scale_block != 0) {
-    record.scale_a = reader.list("--scale-a", *arguments.scale_a, to(model.scale));
-    record.scale_b = reader.list("--scale-b", *arguments.scale_b, to(model.scale));
+    record.scale_a = read_list("--scale-a", *arguments.scale_a, to(model.scale));
+    record.scale_b = read_list("--scale-b", *arguments.scale_b, to(model.scale));
   }
   return {model, model.d, detail::scalar_result(model, record)};
 }
 
 void run_one(const DotArguments& arguments) {
-  ListReader reader;
-  const Result result = evaluate(choose_model(arguments.model), arguments, reader);
-  reader.report_changes();
+  const Result result = evaluate(choose_model(arguments.model), arguments);
   if (arguments.json) {
     print_json(result.json());
     return;
@@ -55,7 +53,6 @@ void run_one(const DotArguments& arguments) {
 }
 
 void run_all(const DotArguments& arguments) {
-  ListReader reader;
   Json json = Json::array();
   std::vector<std::vector<std::string>> rows = {
       {"gpu", "architecture", "instruction", "bits", "value", "evidence"}};
@@ -71,7 +68,7 @@ void run_all(const DotArguments& arguments) {
       refusal = error.what();
       continue;
     }
-    const Result result = evaluate(*model, arguments, reader);
+    const Result result = evaluate(*model, arguments);
     json.push_back(result.json());
     rows.back().back() = concat(model->origin.instruction, " k", model->k);
     rows.back().insert(rows.back().end(),
@@ -80,7 +77,6 @@ void run_all(const DotArguments& arguments) {
   if (json.empty()) {
     detail::fail(refusal);
   }
-  reader.report_changes();
   if (arguments.json) {
     print_json(json);
   } else {

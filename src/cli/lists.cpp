@@ -34,8 +34,8 @@ std::vector<std::string_view> split_list(const char* flag, std::string_view text
 
 }  // namespace
 
-std::vector<Bits> ListReader::list(const char* flag, std::string_view text,
-                                   const detail::Conversion& conversion) {
+std::vector<Bits> read_list(const char* flag, std::string_view text,
+                            const detail::Conversion& conversion) {
   std::vector<Bits> codes;
   std::string first_change;
   std::size_t changed = 0;
@@ -44,35 +44,28 @@ std::vector<Bits> ListReader::list(const char* flag, std::string_view text,
     const auto fitted =
         detail::at_place(place, [&] { return detail::parse_number(item, conversion); });
     if (fitted.changed && changed++ == 0) {
-      first_change = concat(place, ": ", item, " is not exact in ", conversion.to,
-                            " and was rounded to ",
-                            detail::format_value(to_double(fitted.bits, conversion.to)), " (",
-                            detail::format_bits(fitted.bits, conversion.to), ")");
+      first_change =
+          concat(place, ": ", item, " is not exact in ", conversion.to, " and was rounded to ",
+                 detail::format_value(to_double(fitted.bits, conversion.to)), " (",
+                 detail::format_bits(fitted.bits, conversion.to), ")");
     }
     codes.push_back(fitted.bits);
   }
   if (changed > 1) {
     first_change += concat("; ", changed - 1, " more changed too");
   }
-  if (changed > 0 && std::count(changes_.begin(), changes_.end(), first_change) == 0) {
-    changes_.push_back(first_change);
+  if (changed > 0) {
+    note(first_change);
   }
   return codes;
 }
 
-Bits ListReader::single(const char* flag, std::string_view text,
-                        const detail::Conversion& conversion) {
-  const std::vector<Bits> codes = list(flag, text, conversion);
+Bits read_value(const char* flag, std::string_view text, const detail::Conversion& conversion) {
+  const std::vector<Bits> codes = read_list(flag, text, conversion);
   if (codes.size() != 1) {
     fail(flag, " takes one value, not ", codes.size());
   }
   return codes[0];
-}
-
-void ListReader::report_changes() const {
-  for (const std::string& change : changes_) {
-    report("note: " + change);
-  }
 }
 
 }  // namespace tcemu::cli

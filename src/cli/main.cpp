@@ -14,8 +14,9 @@ namespace {
 template <class T>
 CLI::Option* option(CLI::App& app, const char* names, std::optional<T>& target, const char* kind,
                     const char* help) {
-  return app.add_option_function<T>(
-                names, [&target](const T& value) { target = value; }, help)
+  return app
+      .add_option_function<T>(
+          names, [&target](const T& value) { target = value; }, help)
       ->type_name(kind);
 }
 
@@ -114,6 +115,7 @@ int parse_and_run(int argc, char** argv) {
     report("standard output cannot be written");
     return bad_input;
   }
+  report_notes();
   return code;
 }
 

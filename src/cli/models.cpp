@@ -13,13 +13,14 @@ using detail::concat;
 using detail::tables::Entry;
 
 /// Unlike in a lookup, whatever is left out matches everything.
-bool is_wanted(const Model& model, const detail::PartialQuery& query) {
-  const auto fits = [](const auto& wanted, const auto& value) { return !wanted || wanted == value; };
-  const Query& rest = query.rest;
-  return fits(query.a, model.a) && fits(rest.b, model.b) && fits(rest.c, model.c) &&
-         fits(rest.acc, model.d) && fits(rest.instruction, model.origin.instruction) &&
-         fits(rest.k, model.k) && fits(rest.scale_block, model.scale_block) &&
-         (!rest.scale || (model.scale_block != 0 && rest.scale == model.scale));
+bool is_wanted(const Model& model, const Query& query) {
+  const auto fits = [](const auto& wanted, const auto& value) {
+    return !wanted || wanted == value;
+  };
+  return fits(query.a, model.a) && fits(query.b, model.b) && fits(query.c, model.c) &&
+         fits(query.acc, model.d) && fits(query.instruction, model.origin.instruction) &&
+         fits(query.k, model.k) && fits(query.scale_block, model.scale_block) &&
+         (!query.scale || (model.scale_block != 0 && query.scale == model.scale));
 }
 
 bool is_default(const Model& model) {
@@ -39,7 +40,9 @@ std::vector<std::string> make_row(const Entry& entry, const Model& model) {
   if (model.scale_block != 0) {
     inputs += concat(" ", model.scale, "/", model.scale_block);
   }
-  const auto number = [&](int value) { return model.rule == Rule::fma_chain ? "-" : concat(value); };
+  const auto number = [&](int value) {
+    return model.rule == Rule::fma_chain ? "-" : concat(value);
+  };
   return {model.origin.architecture,
           concat(model.origin.instruction, " k", model.k, is_default(model) ? " *" : ""),
           inputs,
@@ -79,7 +82,7 @@ ExitCode run(const ModelsArguments& arguments) {
       gpus.push_back({&architecture, false});
     }
   }
-  const detail::PartialQuery query = make_query(arguments.model);
+  const Query query = make_query(arguments.model);
   Json json = Json::array();
   std::vector<std::vector<std::string>> rows = {{"architecture", "instruction", "inputs", "acc",
                                                  "block", "window", "floor", "kept", "evidence",
@@ -98,7 +101,7 @@ ExitCode run(const ModelsArguments& arguments) {
     }
   }
   if (json.empty()) {
-    detail::refuse_query(*gpus.back().architecture, query.complete());
+    detail::refuse_query(*gpus.back().architecture, query);
   }
   if (arguments.json) {
     print_json(json);

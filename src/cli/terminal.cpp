@@ -14,6 +14,7 @@ namespace tcemu::cli {
 namespace {
 
 std::atomic<bool> stop_requested = false;
+std::vector<std::string> notes;
 
 void handle_signals(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
@@ -26,7 +27,22 @@ void handle_signals(void (*handler)(int)) {
 
 }  // namespace
 
-void report(std::string_view message) { std::cerr << "tcemu: " << detail::printable(message) << '\n'; }
+void report(std::string_view message) {
+  std::cerr << "tcemu: " << detail::printable(message) << '\n';
+}
+
+void note(const std::string& remark) {
+  if (std::find(notes.begin(), notes.end(), remark) == notes.end()) {
+    notes.push_back(remark);
+  }
+}
+
+void report_notes() {
+  for (const std::string& remark : notes) {
+    report("note: " + remark);
+  }
+  notes.clear();
+}
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::size_t> widths(rows.at(0).size());

@@ -11,6 +11,11 @@ namespace tcemu::cli {
 /// One line on standard error.
 void report(std::string_view message);
 
+/// A remark for standard error. It is held back until the command has succeeded, so that bad input
+/// gets one line and no more. Repeats are dropped.
+void note(const std::string& remark);
+void report_notes();
+
 /// Prints rows in aligned columns. The first row is the heading.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 

@@ -46,14 +46,15 @@ void verify_file(const std::filesystem::path& path, const VerifyArguments& argum
                  Totals& totals) {
   const detail::VectorSet set = detail::read_vector_file(path);
   const Model model = detail::at_place(path.string(), [&] {
-    return arguments.model_file ? detail::read_model(*arguments.model_file, {set.query.a, set.query})
+    return arguments.model_file ? detail::read_model(*arguments.model_file, set.query)
                                 : find_model(set.gpu, set.query);
   });
   const std::vector<detail::Mismatch> mismatches = detail::find_mismatches(model, set.records);
-  std::cout << (mismatches.empty() ? "ok        " : "MISMATCH  ") << detail::printable(path.string())
-            << ": " << set.records.size() - mismatches.size() << " of " << set.records.size()
-            << " match " << describe(model) << '\n';
-  for (std::size_t i = 0; i < mismatches.size() && i < static_cast<std::size_t>(arguments.shown); ++i) {
+  std::cout << (mismatches.empty() ? "ok        " : "MISMATCH  ")
+            << detail::printable(path.string()) << ": " << set.records.size() - mismatches.size()
+            << " of " << set.records.size() << " match " << describe(model) << '\n';
+  for (std::size_t i = 0; i < mismatches.size() && i < static_cast<std::size_t>(arguments.shown);
+       ++i) {
     show(model, mismatches[i]);
   }
   totals.files += 1;

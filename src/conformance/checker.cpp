@@ -56,8 +56,9 @@ Bits scalar_result(const Model& model, const Record& record) {
 std::vector<Bits> vector_results(const Model& model, std::span<const Record> records) {
   std::vector<Bits> results;
   for (auto first = records.begin(); first != records.end();) {
-    const auto last = std::find_if(
-        first, records.end(), [&](const Record& other) { return other.a.size() != first->a.size(); });
+    const auto last = std::find_if(first, records.end(), [&](const Record& other) {
+      return other.a.size() != first->a.size();
+    });
     append_batch(model, {first, last}, results);
     first = last;
   }

@@ -53,7 +53,8 @@ void read_pieces(InputFile& file, const StoredArray& stored, const Use& use) {
 Bits read_unsigned(const std::byte* from, std::size_t width) {
   Bits bits = 0;
   auto* to = reinterpret_cast<std::byte*>(&bits);
-  std::memcpy(to + (std::endian::native == std::endian::big ? sizeof bits - width : 0), from, width);
+  std::memcpy(to + (std::endian::native == std::endian::big ? sizeof bits - width : 0), from,
+              width);
   return bits;
 }
 
@@ -102,6 +103,12 @@ std::string describe(const Shape& shape) {
   return shape.empty() ? "one value" : text;
 }
 
+void check_matrix(const Shape& shape) {
+  if (shape.size() > 3) {
+    fail("has ", shape.size(), " axes; a matrix has two, and a batch of them three");
+  }
+}
+
 Array::Array(Format element_format, Shape lengths, bool is_column_major)
     : format(element_format), shape(std::move(lengths)), column_major(is_column_major) {
   const std::size_t size = count_elements(shape) * static_cast<std::size_t>(storage_bytes(format));
@@ -110,9 +117,7 @@ Array::Array(Format element_format, Shape lengths, bool is_column_major)
 }
 
 ConstMatrixView Array::view() const {
-  if (shape.size() > 3) {
-    fail("has ", shape.size(), " axes; a matrix has two, and a batch of them three");
-  }
+  check_matrix(shape);
   const auto axis = [&](std::size_t from_end) {
     return from_end <= shape.size() ? shape[shape.size() - from_end] : 1;
   };
@@ -157,7 +162,8 @@ LoadedArray load_values(InputFile& file, const StoredArray& stored, const Conver
 Array load_bits(InputFile& file, const StoredArray& stored, Format format) {
   const Element& element = stored.element;
   const auto width = static_cast<std::size_t>(storage_bytes(format));
-  if (element.kind == Kind::long_double || (element.kind == Kind::real && element.format != format)) {
+  if (element.kind == Kind::long_double ||
+      (element.kind == Kind::real && element.format != format)) {
     fail("holds floats, but with --bits it must hold bit patterns as unsigned integers");
   }
   if (element.bytes < width || (element.kind == Kind::opaque && element.bytes != width)) {

@@ -24,6 +24,9 @@ std::size_t count_elements(const Shape& shape);
 /// "2 x 3".
 std::string describe(const Shape& shape);
 
+/// Throws Error beyond three axes.
+void check_matrix(const Shape& shape);
+
 /// Bit patterns of one format, dense and in the host's byte order.
 struct Array {
   Array() = default;

@@ -10,38 +10,12 @@ namespace {
 
 constexpr int model_version = 1;
 
-Query read_query(TomlTable& table, const PartialQuery& given) {
-  Query query;
-  table.get("a", query.a);
-  table.get("b", query.b);
-  table.get("c", query.c);
-  table.get("d", query.acc);
-  table.get("instruction", query.instruction);
-  table.get("k", query.k);
-  table.get("scale", query.scale);
-  table.get("scale-block", query.scale_block);
-  if (given.a) {
-    query.a = *given.a;
-    query.b = given.rest.b;
-  }
-  if (given.rest.acc) {
-    query.acc = given.rest.acc;
-    query.c = given.rest.c;
-  }
-  const auto prefer = [](auto& target, const auto& value) { target = value ? value : target; };
-  prefer(query.instruction, given.rest.instruction);
-  prefer(query.k, given.rest.k);
-  prefer(query.scale, given.rest.scale);
-  prefer(query.scale_block, given.rest.scale_block);
-  return query;
-}
-
 /// The start of a model that names no GPU: as plain as its formats allow.
 Model blank_model(const Query& query) {
   Model model;
-  model.a = query.a;
-  model.b = query.b.value_or(query.a);
-  model.d = query.acc.value_or(query.a == Format::f64 ? Format::f64 : Format::f32);
+  model.a = a_of(query);
+  model.b = b_of(query);
+  model.d = d_of(query);
   model.c = query.c.value_or(model.d);
   model.rule = query.a == Format::f64 ? Rule::fma_chain : Rule::block;
   model.floor = no_floor;
@@ -51,7 +25,7 @@ Model blank_model(const Query& query) {
   return model;
 }
 
-Model parse_model(std::string_view text, const PartialQuery& given) {
+Model parse_model(std::string_view text, const Query& given) {
   TomlTable table(text);
   table.check_version("tcemu-model", model_version);
   std::optional<std::string> gpu;
@@ -85,7 +59,20 @@ Model parse_model(std::string_view text, const PartialQuery& given) {
 
 }  // namespace
 
-Model read_model(const std::filesystem::path& path, const PartialQuery& given) {
+Query read_query(TomlTable& table, const Query& given) {
+  Query query;
+  table.get("a", query.a);
+  table.get("b", query.b);
+  table.get("c", query.c);
+  table.get("d", query.acc);
+  table.get("instruction", query.instruction);
+  table.get("k", query.k);
+  table.get("scale", query.scale);
+  table.get("scale-block", query.scale_block);
+  return overridden(query, given);
+}
+
+Model read_model(const std::filesystem::path& path, const Query& given) {
   return at_place(path.string(), [&] { return parse_model(read_toml_text(path), given); });
 }
 

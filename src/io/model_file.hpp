@@ -1,23 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
+#include "io/toml_table.hpp"
 #include "tcemu/find_model.hpp"
 
 namespace tcemu::detail {
-
-/// A Query in which A's format can be left out too.
-struct PartialQuery {
-  std::optional<Format> a{};
-  Query rest{};
-
-  Query complete() const {
-    Query query = rest;
-    query.a = a.value_or(Format::f16);
-    return query;
-  }
-};
 
 /// The fields that say what an instruction takes, and their keys.
 template <class Visit>
@@ -49,9 +37,13 @@ void for_each_parameter(M& model, const Visit& visit) {
   visit("interleaved", model.interleaved);
   visit("widen-to-f16", model.widen_to_f16);
   visit("flush-subnormals", model.flush_subnormals);
+  visit("c-shift", model.c_shift);
 }
 
+/// The keys that choose an instruction, overridden by what `given` states.
+Query read_query(TomlTable& table, const Query& given);
+
 /// What `given` states takes the place of the file's own formats and k.
-Model read_model(const std::filesystem::path& path, const PartialQuery& given);
+Model read_model(const std::filesystem::path& path, const Query& given);
 
 }  // namespace tcemu::detail

@@ -124,7 +124,9 @@ bool same_value(const Number& x, const Number& y) {
   if (x.is_nan() || x.is_zero()) {
     return true;
   }
-  const auto normal = [](const Number& z) { return z.significand << (64 - bit_length(z.significand)); };
+  const auto normal = [](const Number& z) {
+    return z.significand << (64 - bit_length(z.significand));
+  };
   return x.negative == y.negative &&
          (x.is_inf() || (x.leading_exponent() == y.leading_exponent() && normal(x) == normal(y)));
 }

@@ -90,10 +90,10 @@ std::vector<Row> read_rows(const fs::path& path, int base, Format format, bool m
 /// it is wmma for 16-bit and tf32 inputs and mma for FP8, except that FP8 into f32 is wgmma, with
 /// c = 0, on the GPUs that have it.
 Instruction instruction_of(const std::string& gpu, const Query& query) {
-  if (storage_bytes(query.a) > 1) {
+  if (storage_bytes(*query.a) > 1) {
     return Instruction::wmma;
   }
-  const bool has_wgmma = find_model(gpu, query.a).origin.instruction == Instruction::wgmma;
+  const bool has_wgmma = find_model(gpu, *query.a).origin.instruction == Instruction::wgmma;
   return has_wgmma && query.acc == Format::f32 ? Instruction::wgmma : Instruction::mma;
 }
 
@@ -117,7 +117,7 @@ VectorSet read_paper_set(const fs::path& d_path) {
   query = {format_of(a_path), format_of(b_path), format_of(d_path), format_of(d_path)};
   query.instruction = at_place(d_path.string(), [&] { return instruction_of(set.gpu, query); });
 
-  std::vector<Row> a = read_rows(a_path, 16, query.a);
+  std::vector<Row> a = read_rows(a_path, 16, *query.a);
   std::vector<Row> b = read_rows(b_path, 16, *query.b);
   const std::vector<Row> c = read_rows(c_path, 2, *query.c, /*may_round=*/true);
   const std::vector<Row> d = read_rows(d_path, 2, *query.acc);

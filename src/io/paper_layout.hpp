@@ -1,5 +1,6 @@
 // The recordings of Khattak and Mikaitis (arXiv 2512.07004) as they publish them: a folder for each
-// GPU and input format, with a_GPU_FORMAT.txt, b_GPU_FORMAT.txt, c_GPU_fp32.txt and d_GPU_RESULT.txt.
+// GPU and input format, with a_GPU_FORMAT.txt, b_GPU_FORMAT.txt, c_GPU_fp32.txt and
+// d_GPU_RESULT.txt.
 #pragma once
 
 #include <filesystem>

@@ -87,11 +87,11 @@ Record parse_record(std::string_view line, const Query& query) {
   const std::vector<std::string_view> fields = split_words(line);
   const std::size_t count = query.scale ? 6 : 4;
   if (fields.size() != count) {
-    fail("a record has the ", count, " fields ", query.scale ? "a b scale_a scale_b c d" : "a b c d",
-         ", but this has ", fields.size());
+    fail("a record has the ", count, " fields ",
+         query.scale ? "a b scale_a scale_b c d" : "a b c d", ", but this has ", fields.size());
   }
   Record record;
-  record.a = parse_field("a", fields[0], query.a);
+  record.a = parse_field("a", fields[0], *query.a);
   record.b = parse_field("b", fields[1], *query.b);
   if (record.a.size() != record.b.size()) {
     fail("a has ", record.a.size(), " values but b has ", record.b.size());

@@ -1,0 +1,19 @@
+tcemu_require_cli11()
+tcemu_require_json()
+
+add_executable(tcemu_cli
+  choices.cpp
+  dot.cpp
+  gemm.cpp
+  json.cpp
+  lists.cpp
+  main.cpp
+  matrices.cpp
+  models.cpp
+  terminal.cpp
+  verify.cpp)
+tcemu_set_flags(tcemu_cli)
+set_target_properties(tcemu_cli PROPERTIES OUTPUT_NAME tcemu
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(tcemu_cli PRIVATE TCEMU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tcemu_cli PRIVATE tcemu::tcemu CLI11::CLI11 nlohmann_json::nlohmann_json)
