@@ -48,20 +48,11 @@ inline Exact round_to_multiple(const Exact& x, int power, Mode mode) {
   const Integer rest = abs(x.count) - whole * unit;
   bool away = false;
   switch (mode) {
-    case Mode::nearest_even:
-      away = 2 * rest > unit || (2 * rest == unit && whole % 2 == 1);
-      break;
-    case Mode::ties_away:
-      away = 2 * rest >= unit;
-      break;
-    case Mode::toward_zero:
-      break;
-    case Mode::up:
-      away = rest != 0 && !x.is_negative();
-      break;
-    case Mode::down:
-      away = rest != 0 && x.is_negative();
-      break;
+    case Mode::nearest_even: away = 2 * rest > unit || (2 * rest == unit && whole % 2 == 1); break;
+    case Mode::ties_away: away = 2 * rest >= unit; break;
+    case Mode::toward_zero: break;
+    case Mode::up: away = rest != 0 && !x.is_negative(); break;
+    case Mode::down: away = rest != 0 && x.is_negative(); break;
   }
   const Integer magnitude = away ? whole + 1 : whole;
   return {x.is_negative() ? -magnitude : magnitude, power};

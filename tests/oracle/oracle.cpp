@@ -119,6 +119,10 @@ Number run_blocks(const Instruction& model, Products products, Number c) {
 
 Number run_block_instruction(const Instruction& model, Products products, const Number& c) {
   Number result = model.late_c ? Number{} : c;
+  if (model.c_shift != 0) {
+    const auto power = static_cast<std::uint64_t>(127 - model.c_shift);
+    result = multiply(flush(model, result), decode(format_named("ue8m0"), power));
+  }
   if (model.interleaved) {
     std::vector<Product> first, second;
     for (std::size_t i = 0; i < products.size(); ++i) {

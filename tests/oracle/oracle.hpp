@@ -25,6 +25,7 @@ struct Instruction {
   Mode rounding = Mode::toward_zero;
   bool normalize_products = false, late_c = false, interleaved = false, widen_to_f16 = false,
        flush_subnormals = false;
+  int c_shift = 0;  // scale-input-d
 };
 
 // Every modelled combination of architecture, instruction, k, formats and scaling, once each.

@@ -26,8 +26,8 @@ Case model_case(const Model& model) {
 }  // namespace
 
 Problem normal_problem(std::size_t m, std::size_t n, std::size_t k) {
-  Problem p{m, n, k, std::vector<float>(m * k), std::vector<float>(k * n),
-            std::vector<float>(m * n)};
+  Problem p{
+      m, n, k, std::vector<float>(m * k), std::vector<float>(k * n), std::vector<float>(m * n)};
   std::mt19937 engine(1);
   std::normal_distribution<float> normal;
   for (std::vector<float>* values : {&p.a, &p.b}) {
@@ -40,9 +40,8 @@ std::vector<Case> all_cases() {
   std::vector<Case> cases;
   std::set<std::string> seen;
   for (const Model& model : tcemu::built_in_models()) {
-    const std::string arithmetic =
-        concat(model.origin.architecture, model.a, model.d, std::min(model.block, model.k),
-               model.interleaved);
+    const std::string arithmetic = concat(model.origin.architecture, model.a, model.d,
+                                          std::min(model.block, model.k), model.interleaved);
     if (model.a == model.b && model.a != tcemu::Format::f64 && model.scale_block == 0 &&
         seen.insert(arithmetic).second) {
       cases.push_back(model_case(model));

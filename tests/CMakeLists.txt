@@ -1,0 +1,59 @@
+tcemu_require_catch2()
+tcemu_require_multiprecision()
+find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
+find_library(MPFR_LIBRARY mpfr REQUIRED)
+
+# The oracle gets no include path into the library.
+add_library(tcemu_oracle STATIC oracle/instructions.cpp oracle/oracle.cpp)
+target_compile_features(tcemu_oracle PUBLIC cxx_std_20)
+target_include_directories(tcemu_oracle PUBLIC .)
+target_link_libraries(tcemu_oracle PRIVATE tcemu_multiprecision)
+
+add_executable(tcemu_tests
+  core/convert_test.cpp
+  core/dot_test.cpp
+  core/models_test.cpp
+  core/oracle_test.cpp
+  io/model_file_test.cpp
+  io/numbers_test.cpp
+  kernels/agreement_test.cpp
+  kernels/gemm_test.cpp
+  support/generators.cpp
+  support/helpers.cpp
+  support/main.cpp)
+tcemu_set_flags(tcemu_tests)
+target_include_directories(tcemu_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
+target_link_libraries(tcemu_tests PRIVATE tcemu::tcemu tcemu_oracle ${MPFR_LIBRARY})
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_compile_definitions(tcemu_tests PRIVATE TCEMU_CATCH_VERSION=3)
+  target_link_libraries(tcemu_tests PRIVATE Catch2::Catch2WithMain)
+else()
+  target_compile_definitions(tcemu_tests PRIVATE TCEMU_CATCH_VERSION=2)
+  target_link_libraries(tcemu_tests PRIVATE Catch2::Catch2)
+endif()
+# Optimising Catch2's macros takes longer than running them.
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(tcemu_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O1>)
+
+foreach(tag convert dot models oracle kernels gemm io)
+  add_test(NAME ${tag} COMMAND tcemu_tests [${tag}])
+endforeach()
+
+# The command and the package are tested from outside, with the packages of requirements.txt.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+function(add_pytest name path)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider tests/${path})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT TCEMU_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+if(TCEMU_BUILD_CLI)
+  add_pytest(cli cli)
+  add_pytest(recordings recordings)
+  set_tests_properties(recordings PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endif()
+if(TCEMU_INSTALL)
+  add_pytest(package package/test_package.py)
+  add_pytest(cuda package/test_cuda.py)
+  set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endif()

@@ -1,0 +1,94 @@
+// Every vector target against the scalar rule.
+#include "conformance/checker.hpp"
+#include "kernels/panel.hpp"
+#include "kernels/plan.hpp"
+#include "support/catch.hpp"
+#include "support/helpers.hpp"
+#include "tcemu/model_file.hpp"
+
+namespace {
+
+using namespace tcemu;
+using namespace testing;
+
+bool is_vectorised(const Model& model) {
+  const Model inner = detail::after_widening(model);
+  return detail::make_plan(inner, model.c) && detail::make_plan(inner, model.d);
+}
+
+/// Records run alone too, since one odd lane sends its neighbours down the careful path with it.
+void check_families(const Model& model, Random& random) {
+  const auto k = static_cast<std::size_t>(model.k);
+  for (const Family family : families) {
+    const std::size_t length = random.one_in(2) ? k : 1 + random.below(3 * k);
+    std::vector<Record> records = make_records(model, family, 17 + random.below(4), length, random);
+    check_all_pairs(model, {records.begin(), records.begin() + random.between(1, 10)}, records);
+
+    for (Record& record : records) {
+      record.d = detail::scalar_result(model, record);
+    }
+    on_every_target([&] {
+      const auto mismatches = detail::find_mismatches(model, records);
+      INFO((mismatches.empty() ? "" : describe(model, *mismatches[0].record)));
+      REQUIRE(mismatches.empty());
+    });
+  }
+}
+
+TEST_CASE("Every built-in model but f64 has a vector kernel", "[kernels]") {
+  for (const Model& model : built_in_models()) {
+    INFO(to_toml(model));
+    REQUIRE((model.a == Format::f64 || is_vectorised(model)));
+  }
+}
+
+TEST_CASE("Built-in models give the scalar rule's bits", "[kernels]") {
+  Random random(11);
+  for (const Model& model : distinct_models()) {
+    check_families(model, random);
+  }
+}
+
+TEST_CASE("Custom models give the scalar rule's bits", "[kernels]") {
+  Random random(12);
+  int vectorised = 0;
+  for (int i = 0; i < 300; ++i) {
+    const Model model = random_model(random, i % 5 != 0);
+    vectorised += is_vectorised(model) ? 1 : 0;
+    check_families(model, random);
+  }
+  CHECK(vectorised > 150);
+}
+
+TEST_CASE("Custom scaled models give the scalar rule's bits", "[kernels]") {
+  Random random(13);
+  for (int i = 0; i < 24; ++i) {
+    const bool grouped = i % 3 != 0;
+    Model model = find_model("b200", {.a = grouped ? Format::e2m1 : Format::e5m2,
+                                      .scale = i % 3 == 1 ? Format::ue4m3 : Format::ue8m0});
+    model.window += random.between(-12, 2);
+    model.floor = random.pick({model.floor, no_floor, -100});
+    model.kept = random.pick({23, 13});
+    model.block = random.pick({model.block, model.block, 16});
+    model.rounding = random.pick({Rounding::toward_zero, Rounding::toward_zero, Rounding::up});
+    check_families(model, random);
+  }
+}
+
+TEST_CASE("Unlike rows and columns share a product that crosses strips and panels", "[kernels]") {
+  Random random(14);
+  for (const Query& query :
+       {Query{Format::bf16}, Query{.acc = Format::f16}, Query{Format::e4m3, Format::e5m2},
+        Query{.a = Format::e4m3, .instruction = Instruction::mma},
+        Query{.a = Format::e4m3, .scale = Format::ue8m0},
+        Query{.a = Format::e2m1, .scale = Format::ue4m3}}) {
+    const Model model = find_model("b200", query);
+    std::vector<Record> records = make_records(model, Family::normal, 70, 275, random);
+    for (const Family family : families) {
+      records[random.below(40)] = make_records(model, family, 1, 275, random)[0];
+    }
+    check_all_pairs(model, {records.begin() + 3, records.end()}, records);
+  }
+}
+
+}  // namespace

@@ -1,0 +1,55 @@
+"""Uses the library as other projects do, from outside the source tree."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+
+def run(*command):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def build_consumer(root, folder, *options):
+    shutil.copytree(root / "tests/package/consumer", folder)
+    run("cmake", "-S", folder, "-B", folder / "build", "-G", "Ninja", *options)
+    run("cmake", "--build", folder / "build", "-j", os.cpu_count())
+    return run(folder / "build/consumer")
+
+
+@pytest.fixture
+def prefix(build, tmp_path):
+    run("cmake", "--install", build, "--prefix", tmp_path / "first")
+    return (tmp_path / "first").rename(tmp_path / "moved")
+
+
+def test_find_package(root, prefix, tmp_path):
+    output = build_consumer(root, tmp_path / "user", f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert output == "0x1.200002p+1 0x1.200002p+1\n"
+
+
+def test_add_subdirectory(root, tmp_path):
+    output = build_consumer(
+        root, tmp_path / "user", f"-DTCEMU_SOURCE={root}", "-DCMAKE_CXX_FLAGS=-ffast-math"
+    )
+    assert output == "0x1.200002p+1 0x1.200002p+1\n"
+
+
+def test_the_readme_needs_only_the_headers(root, tmp_path):
+    (sample,) = re.findall(r"```cpp\n(.*?)```", (root / "README.md").read_text(), re.S)
+    (tmp_path / "main.cpp").write_text(sample)
+    run(
+        "c++",
+        "-std=c++20",
+        "-Wall",
+        "-Werror",
+        f"-I{root}/include",
+        tmp_path / "main.cpp",
+        "-o",
+        tmp_path / "main",
+    )
+    assert run(tmp_path / "main").strip() in re.findall(r"// (\S+)", sample)

@@ -1,0 +1,86 @@
+# Shared by the scripts in this folder: installs what is missing, and builds. Source it from bash.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=$root/build/venv
+mkdir -p "$root/build"
+
+build_packages=(g++ cmake ninja-build libhwy-dev libcli11-dev libboost-dev libtomlplusplus-dev
+  nlohmann-json3-dev)
+# shellcheck disable=SC2034
+test_packages=(catch2 libmpfr-dev python3 python3-venv)
+unchecked_packages=()
+
+die() {
+  echo "tcemu: $*" >&2
+  if ((${#unchecked_packages[@]})); then
+    echo "tcemu: this needs your system's versions of the Debian packages" \
+      "${unchecked_packages[*]}" >&2
+  fi
+  exit 2
+}
+
+# Runs a command without input, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) || {
+    echo "$output" >&2
+    return 1
+  }
+}
+
+# Installs Debian packages. Elsewhere they are only named, if a later step fails.
+need() {
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    unchecked_packages+=("$@")
+    return
+  fi
+  local installed package missing=() as_root=()
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for package in "$@"; do
+    grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "tcemu: installing ${missing[*]}" >&2
+  quietly "${as_root[@]}" apt-get update || true # One broken source need not stop the install.
+  quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y --no-install-recommends "${missing[@]}" ||
+    die "could not install these packages: ${missing[*]}"
+}
+
+# Makes build/venv hold the packages of tests/requirements.txt.
+need_python_packages() {
+  cmp -s "$root/tests/requirements.txt" "$venv/requirements.txt" && return
+  quietly python3 -m venv --clear "$venv" || die "could not make a Python environment"
+  quietly "$venv/bin/python" -m pip install -r "$root/tests/requirements.txt" ||
+    die "could not install the packages of tests/requirements.txt"
+  cp "$root/tests/requirements.txt" "$venv/"
+}
+
+# build NAME TARGET [CMAKE OPTION...] builds in build/NAME. Runs at the same time take turns.
+build() {
+  local folder=$root/build/$1 target=$2
+  shift 2
+  (
+    if command -v flock >/dev/null; then flock 9; fi
+    if [[ $# -gt 0 || ! -f $folder/build.ninja ]]; then
+      [[ -f $folder/build.ninja || ! -t 2 ]] || echo "tcemu: building, which takes a minute" >&2
+      quietly cmake -S "$root" -B "$folder" -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@" || exit
+    fi
+    quietly ninja -C "$folder" -j "$(getconf _NPROCESSORS_ONLN)" "$target"
+  ) 9>"$folder.lock" || die "the build failed"
+}
+
+# build_tests NAME [CMAKE OPTION...]
+build_tests() {
+  need "${build_packages[@]}" "${test_packages[@]}"
+  need_python_packages
+  build "$1" all -DTCEMU_BUILD_TESTS=ON -DPython3_EXECUTABLE="$venv/bin/python" "${@:2}"
+}
+
+# run_tests NAME [CTEST OPTION...]
+run_tests() {
+  ctest --test-dir "$root/build/$1" --output-on-failure --no-tests=error \
+    -j "$(getconf _NPROCESSORS_ONLN)" "${@:2}"
+}
