@@ -1,6 +1,7 @@
 // Small helpers for messages.
 #pragma once
 
+#include <algorithm>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -54,6 +55,13 @@ inline std::string lowercase(std::string_view text) {
   for (char& c : result) {
     c = lower(c);
   }
+  return result;
+}
+
+/// Keys in files are the same in any letter case, and with '_' for '-'.
+inline std::string plain_key(std::string_view key) {
+  std::string result = lowercase(trim(key));
+  std::replace(result.begin(), result.end(), '_', '-');
   return result;
 }
 

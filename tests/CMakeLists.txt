@@ -18,6 +18,9 @@ add_executable(tcemu_tests
   io/numbers_test.cpp
   kernels/agreement_test.cpp
   kernels/gemm_test.cpp
+  recipes/descriptions.cpp
+  recipes/quantize_test.cpp
+  recipes/recipe_test.cpp
   support/generators.cpp
   support/helpers.cpp
   support/main.cpp)
@@ -35,7 +38,7 @@ endif()
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_options(tcemu_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O1>)
 
-foreach(tag convert dot models oracle kernels gemm io)
+foreach(tag convert dot models oracle kernels gemm io recipes)
   add_test(NAME ${tag} COMMAND tcemu_tests [${tag}])
 endforeach()
 

@@ -62,6 +62,19 @@ constexpr std::size_t common_length(std::size_t a, std::size_t b) {
   return a;
 }
 
+constexpr void check_scale_count(const Model& model, std::size_t n, std::size_t of_a,
+                                 std::size_t of_b) {
+  if (model.scale_block <= 0) {
+    return;
+  }
+  const std::size_t needed = ceil_div(n, static_cast<std::size_t>(model.scale_block));
+  if (of_a != needed || of_b != needed) {
+    throw Error(std::to_string(n) + " values need " + std::to_string(needed) +
+                " scales on each side, but a has " + std::to_string(of_a) + " and b has " +
+                std::to_string(of_b));
+  }
+}
+
 }  // namespace detail
 
 /// From values to a value. Inputs are rounded to the model's formats, to nearest even.
@@ -115,14 +128,7 @@ template <detail::Sequence T = std::initializer_list<Bits>,
 constexpr Bits scaled_dot_bits(const Model& model, const T& a, const T& b, const Scales& scale_a,
                                const Scales& scale_b, Bits c = 0) {
   const std::size_t n = detail::common_length(std::size(a), std::size(b));
-  if (model.scale_block > 0) {
-    const std::size_t needed = detail::ceil_div(n, static_cast<std::size_t>(model.scale_block));
-    if (std::size(scale_a) != needed || std::size(scale_b) != needed) {
-      throw Error(std::to_string(n) + " values need " + std::to_string(needed) +
-                  " scales on each side, but a has " + std::to_string(std::size(scale_a)) +
-                  " and b has " + std::to_string(std::size(scale_b)));
-    }
-  }
+  detail::check_scale_count(model, n, std::size(scale_a), std::size(scale_b));
   return scaled_dot_bits(model, std::data(a), std::data(b), std::data(scale_a), std::data(scale_b),
                          n, c);
 }

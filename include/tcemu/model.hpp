@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "format.hpp"
 
@@ -65,6 +66,10 @@ struct Model {
 };
 
 namespace detail {
+
+constexpr bool is_custom(const Model& model) {
+  return std::string_view(model.origin.architecture) == Origin{}.architecture;
+}
 
 /// Products per term under Rule::grouped.
 inline constexpr int group_size = 16;

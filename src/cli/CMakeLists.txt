@@ -1,5 +1,4 @@
 tcemu_require_cli11()
-tcemu_require_json()
 
 add_executable(tcemu_cli
   choices.cpp
@@ -9,7 +8,11 @@ add_executable(tcemu_cli
   lists.cpp
   main.cpp
   matrices.cpp
+  method.cpp
   models.cpp
+  product.cpp
+  quantize.cpp
+  recipes.cpp
   terminal.cpp
   verify.cpp)
 tcemu_set_flags(tcemu_cli)

@@ -9,6 +9,7 @@ namespace {
 
 using detail::concat;
 using detail::fail;
+using detail::is_custom;
 
 /// One format stands for both.
 std::pair<Format, Format> parse_pair(const char* flag, const std::string& text) {
@@ -18,10 +19,6 @@ std::pair<Format, Format> parse_pair(const char* flag, const std::string& text) 
   }
   return {*named<Format>(flag, std::string(words.front())),
           *named<Format>(flag, std::string(words.back()))};
-}
-
-bool is_custom(const Model& model) {
-  return std::string_view(model.origin.architecture) == Origin{}.architecture;
 }
 
 }  // namespace
@@ -53,16 +50,6 @@ Model choose_model(const ModelArguments& arguments) {
 detail::Conversion choose_conversion(const ConversionArguments& arguments, Format to) {
   return {to, named<Rounding>("--convert", arguments.rounding).value_or(Rounding::nearest_even),
           named<Overflow>("--overflow", arguments.overflow).value_or(Overflow::inf_or_nan)};
-}
-
-void check_block_scales(const Model& model, const Text& scale_a, const Text& scale_b) {
-  if (model.scale_block == 0 && (scale_a || scale_b)) {
-    fail("--scale-a and --scale-b need a block-scaled instruction: add --scale ue4m3 or ue8m0");
-  }
-  if (model.scale_block != 0 && (!scale_a || !scale_b)) {
-    fail("a block-scaled instruction needs --scale-a and --scale-b, with a scale for every ",
-         model.scale_block, " values");
-  }
 }
 
 bool means_all(const Text& gpu) { return gpu && detail::lowercase(*gpu) == "all"; }

@@ -25,9 +25,6 @@ Query make_query(const ModelArguments& arguments);
 Model choose_model(const ModelArguments& arguments);
 detail::Conversion choose_conversion(const ConversionArguments& arguments, Format to);
 
-/// A block-scaled model needs --scale-a and --scale-b, and any other refuses them.
-void check_block_scales(const Model& model, const Text& scale_a, const Text& scale_b);
-
 bool means_all(const Text& gpu);
 
 /// "f16", or "e4m3,e5m2" if the two differ: what --type and --acc take.

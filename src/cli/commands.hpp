@@ -27,30 +27,69 @@ struct ConversionArguments {
   Text overflow;
 };
 
-struct DotArguments {
-  ModelArguments model;
-  ConversionArguments conversion;
-  std::string a;
-  std::string b;
-  std::string c = "0";
-  Text scale_a;
+struct RecipeArguments {
+  Text name;
+  Text out;
+  bool fast_accum = false;
+  std::optional<int> split_k;
+  std::optional<int> promote;
+  std::optional<int> words;
+  Text alpha;
+  Text beta;
+  Text scale_a;  ///< For a block-scaled model without a recipe, these two are its block scales.
   Text scale_b;
-  bool json = false;
+  Text scale_result;
+  Text bias;
+  std::vector<std::string> settings;
 };
 
-struct GemmArguments {
+struct MethodArguments {
   ModelArguments model;
   ConversionArguments conversion;
+  RecipeArguments recipe;
+};
+
+struct ProductArguments {
   std::string a;
   std::string b;
   Text c;
-  Text scale_a;
-  Text scale_b;
-  std::string output;
   bool transpose_a = false;
   bool transpose_b = false;
   bool bits = false;
   int threads = 0;
+};
+
+struct DotArguments {
+  MethodArguments method;
+  std::string a;
+  std::string b;
+  Text c;
+  bool json = false;
+};
+
+struct GemmArguments {
+  MethodArguments method;
+  ProductArguments files;
+  std::string output;
+};
+
+struct QuantizeArguments {
+  std::string input;
+  std::string output;
+  std::string quantizer = "nvfp4";
+  std::string name = "weight";
+  Text type;
+  Text block;
+  std::optional<bool> power_of_two;
+  bool swizzle = false;
+  bool transpose = false;
+  bool json = false;
+  int threads = 0;
+};
+
+struct RecipesArguments {
+  MethodArguments method;
+  bool json = false;
 };
 
 struct VerifyArguments {
@@ -67,6 +106,8 @@ struct ModelsArguments {
 
 ExitCode run(const DotArguments& arguments);
 ExitCode run(const GemmArguments& arguments);
+ExitCode run(const QuantizeArguments& arguments);
+ExitCode run(const RecipesArguments& arguments);
 ExitCode run(const VerifyArguments& arguments);
 ExitCode run(const ModelsArguments& arguments);
 

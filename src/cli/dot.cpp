@@ -4,8 +4,8 @@
 #include "cli/json.hpp"
 #include "cli/lists.hpp"
 #include "cli/terminal.hpp"
-#include "conformance/checker.hpp"
 #include "io/numbers.hpp"
+#include "kernels/views.hpp"
 #include "tcemu/convert.hpp"
 
 namespace tcemu::cli {
@@ -14,42 +14,46 @@ namespace {
 using detail::concat;
 
 struct Result {
-  Model model;
-  Format format;
+  Method method;
   Bits bits;
 
-  std::string value_text() const { return detail::format_value(to_double(bits, format)); }
-  std::string bits_text() const { return detail::format_bits(bits, format); }
+  double value() const { return to_double(bits, method.output()); }
+  std::string bits_text() const { return detail::format_bits(bits, method.output()); }
+  std::string evidence() const {
+    return method.recipe ? concat(method.recipe->evidence) : describe_evidence(method.model);
+  }
   Json json() const {
-    return {{"value", to_json(to_double(bits, format))},
-            {"bits", bits_text()},
-            {"format", name(format)},
-            {"model", to_json(model)}};
+    Json result = {{"value", to_json(value())},
+                   {"bits", bits_text()},
+                   {"format", name(method.output())},
+                   {"model", to_json(method.model)}};
+    if (method.recipe) {
+      result["recipe"] = {{"name", method.recipe->name}, {"evidence", evidence()}};
+    }
+    return result;
   }
 };
 
-Result evaluate(const Model& model, const DotArguments& arguments) {
-  const auto to = [&](Format format) { return choose_conversion(arguments.conversion, format); };
-  check_block_scales(model, arguments.scale_a, arguments.scale_b);
-  detail::Record record;
-  record.a = read_list("-a", arguments.a, to(model.a));
-  record.b = read_list("-b", arguments.b, to(model.b));
-  record.c = read_value("-c", arguments.c, to(model.c));
-  if (model.scale_block != 0) {
-    record.scale_a = read_list("--scale-a", *arguments.scale_a, to(model.scale));
-    record.scale_b = read_list("--scale-b", *arguments.scale_b, to(model.scale));
-  }
-  return {model, model.d, detail::scalar_result(model, record)};
+Result evaluate(const Method& method, const DotArguments& arguments) {
+  const Product product = read_dot(arguments, method);
+  detail::Array d(method.output(), {});
+  multiply(method, product, d.view(), {});
+  return {method, detail::read_element(d.view(), 0, 0, 0)};
 }
 
 void run_one(const DotArguments& arguments) {
-  const Result result = evaluate(choose_model(arguments.model), arguments);
+  const Result result = evaluate(choose_method(arguments.method), arguments);
   if (arguments.json) {
     print_json(result.json());
     return;
   }
-  std::cout << "value  " << result.value_text() << "\nbits   " << result.bits_text() << "\nmodel  "
-            << describe(result.model) << " (" << describe_evidence(result.model) << ")\n";
+  const Model& model = result.method.model;
+  std::cout << "value  " << detail::format_value(result.value()) << "\nbits   "
+            << result.bits_text() << "\nmodel  " << describe(model) << " ("
+            << describe_evidence(model) << ")\n";
+  if (result.method.recipe) {
+    std::cout << "recipe " << result.method.recipe->name << " (" << result.evidence() << ")\n";
+  }
 }
 
 void run_all(const DotArguments& arguments) {
@@ -58,21 +62,21 @@ void run_all(const DotArguments& arguments) {
       {"gpu", "architecture", "instruction", "bits", "value", "evidence"}};
   std::string refusal;
   for (const auto& architecture : detail::tables::architectures) {
-    ModelArguments one = arguments.model;
-    one.gpu = architecture.name;
+    MethodArguments one = arguments.method;
+    one.model.gpu = architecture.name;
     rows.push_back({std::string(architecture.card), architecture.name, "none"});
-    std::optional<Model> model;
+    std::optional<Method> method;
     try {
-      model = choose_model(one);
+      method = choose_method(one);
     } catch (const Error& error) {
       refusal = error.what();
       continue;
     }
-    const Result result = evaluate(*model, arguments);
+    const Result result = evaluate(*method, arguments);
     json.push_back(result.json());
-    rows.back().back() = concat(model->origin.instruction, " k", model->k);
-    rows.back().insert(rows.back().end(),
-                       {result.bits_text(), result.value_text(), describe_evidence(*model)});
+    rows.back().back() = concat(method->model.origin.instruction, " k", method->model.k);
+    rows.back().insert(rows.back().end(), {result.bits_text(), detail::format_value(result.value()),
+                                           result.evidence()});
   }
   if (json.empty()) {
     detail::fail(refusal);
@@ -87,7 +91,7 @@ void run_all(const DotArguments& arguments) {
 }  // namespace
 
 ExitCode run(const DotArguments& arguments) {
-  (means_all(arguments.model.gpu) ? run_all : run_one)(arguments);
+  (means_all(arguments.method.model.gpu) ? run_all : run_one)(arguments);
   return success;
 }
 

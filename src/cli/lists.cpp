@@ -5,7 +5,8 @@
 #include "cli/terminal.hpp"
 #include "io/input_file.hpp"
 #include "io/numbers.hpp"
-#include "tcemu/convert.hpp"
+#include "kernels/views.hpp"
+#include "tcemu/dot.hpp"
 #include "text.hpp"
 
 namespace tcemu::cli {
@@ -32,10 +33,7 @@ std::vector<std::string_view> split_list(const char* flag, std::string_view text
   return items;
 }
 
-}  // namespace
-
-std::vector<Bits> read_list(const char* flag, std::string_view text,
-                            const detail::Conversion& conversion) {
+Matrix read_list(const char* flag, std::string_view text, const detail::Conversion& conversion) {
   std::vector<Bits> codes;
   std::string first_change;
   std::size_t changed = 0;
@@ -57,15 +55,49 @@ std::vector<Bits> read_list(const char* flag, std::string_view text,
   if (changed > 0) {
     note(first_change);
   }
-  return codes;
+  Matrix row{detail::Array(conversion.to, {codes.size()})};
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    detail::write_element(row.array.view(), 0, 0, i, codes[i]);
+  }
+  return row;
 }
 
-Bits read_value(const char* flag, std::string_view text, const detail::Conversion& conversion) {
-  const std::vector<Bits> codes = read_list(flag, text, conversion);
-  if (codes.size() != 1) {
-    fail(flag, " takes one value, not ", codes.size());
+std::optional<Matrix> read_value(const char* flag, const Text& text,
+                                 const detail::Conversion& conversion) {
+  if (!text) {
+    return std::nullopt;
   }
-  return codes[0];
+  Matrix value = read_list(flag, *text, conversion);
+  if (value.view().cols != 1) {
+    fail(flag, " takes one value, not ", value.view().cols);
+  }
+  return value;
+}
+
+}  // namespace
+
+Product read_dot(const DotArguments& arguments, const Method& method) {
+  const Model& model = method.model;
+  const RecipeArguments& recipe = arguments.method.recipe;
+  const auto read_factor = [&](const char* flag, const std::string& text, Format format) {
+    const Reading reading = method.factor_reading(format, false);
+    return read_list(flag, text,
+                     reading.keep_floats ? detail::Conversion{Format::f32} : reading.conversion);
+  };
+  Product p{read_factor("-a", arguments.a, model.a), read_factor("-b", arguments.b, model.b),
+            read_value("-c", arguments.c, method.addend_reading(false).conversion),
+            read_value("--bias", recipe.bias, {Format::f32})};
+  const std::size_t length = detail::common_length(p.a.view().cols, p.b.view().cols);
+  p.b.transposed = true;
+  if (!method.recipe && model.scale_block != 0) {
+    const detail::Conversion to_scale{model.scale, method.conversion.rounding,
+                                      method.conversion.overflow};
+    p.scale_a = read_list("--scale-a", *recipe.scale_a, to_scale);
+    p.scale_b = read_list("--scale-b", *recipe.scale_b, to_scale);
+    detail::check_scale_count(model, length, p.scale_a->view().cols, p.scale_b->view().cols);
+    p.scale_b->transposed = true;
+  }
+  return p;
 }
 
 }  // namespace tcemu::cli

@@ -2,15 +2,13 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
-#include "kernels/elementwise.hpp"
+#include "cli/product.hpp"
 
 namespace tcemu::cli {
 
-/// Items are separated by commas or spaces. Both note() any value that the conversion changes.
-std::vector<Bits> read_list(const char* flag, std::string_view text,
-                            const detail::Conversion& conversion);
-Bits read_value(const char* flag, std::string_view text, const detail::Conversion& conversion);
+/// A dot product as a product of one row and one column. Items are separated by commas or spaces.
+/// Values that a conversion changes are note()d.
+Product read_dot(const DotArguments& arguments, const Method& method);
 
 }  // namespace tcemu::cli

@@ -31,13 +31,51 @@ void declare(CLI::App& app, ModelArguments& m) {
   option(app, "--scale-block", m.scale_block, "N", "Values per block scale: 16 or 32");
 }
 
-void declare(CLI::App& app, ModelArguments& m, ConversionArguments& c) {
-  declare(app, m);
-  option(app, "--model", m.file, "FILE", "A custom model in TOML, in place of --gpu");
-  option(app, "--convert", c.rounding, "MODE",
+void declare(CLI::App& app, RecipeArguments& r, const char* name_flag) {
+  const auto add = [&app](const char* names, auto& target, const char* kind, const char* help) {
+    return option(app, names, target, kind, help)->group("Recipe");
+  };
+  add(name_flag, r.name, "NAME|FILE", "How a library walks K; `tcemu recipes` lists them");
+  add("--out", r.out, "FORMAT", "The output's format");
+  CLI::Option* promote =
+      add("--promote", r.promote, "K", "Add the chain to an f32 total this often");
+  app.add_flag("--fast-accum", r.fast_accum, "Never promote")->group("Recipe")->excludes(promote);
+  add("--split-k", r.split_k, "N", "Slices of K");
+  add("--words", r.words, "N", "Words that each input is split into");
+  add("--alpha", r.alpha, "X", "D = alpha * A * B + beta * C + bias");
+  add("--beta", r.beta, "X", "Default 1");
+  add("--bias", r.bias, "ROW", "Added to each row of D");
+  add("--scale-a", r.scale_a, "X", "A's scale; with --scale and no recipe, its block scales");
+  add("--scale-b", r.scale_b, "X", "The same for B");
+  add("--scale-result", r.scale_result, "X", "Multiplies an FP8 output before it is rounded");
+  app.add_option("--set", r.settings, "Any field, by its key in `tcemu recipes NAME`")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->group("Recipe");
+}
+
+void declare(CLI::App& app, MethodArguments& m, const char* recipe_flag = "--recipe") {
+  declare(app, m.model);
+  option(app, "--model", m.model.file, "FILE", "A custom model in TOML, in place of --gpu");
+  option(app, "--convert", m.conversion.rounding, "MODE",
          "How values are rounded: nearest-even (default), ties-away, toward-zero, up, down");
-  option(app, "--overflow", c.overflow, "MODE",
+  option(app, "--overflow", m.conversion.overflow, "MODE",
          "What a value out of range becomes: inf-or-nan (default) or saturate");
+  declare(app, m.recipe, recipe_flag);
+}
+
+void declare_threads(CLI::App& app, int& threads) {
+  app.add_option("--threads", threads, "Default: all processors")->check(CLI::Range(0, 1024));
+}
+
+void declare(CLI::App& app, ProductArguments& p) {
+  app.add_option("A", p.a, "M x K, or a batch of them")->required()->type_name("FILE");
+  app.add_option("B", p.b, "K x N, or a batch of them")->required()->type_name("FILE");
+  option(app, "-c", p.c, "FILE", "C: M x N, one row or one column");
+  app.add_flag("--transpose-a", p.transpose_a, "The file holds A as K x M");
+  app.add_flag("--transpose-b", p.transpose_b, "The file holds B as N x K");
+  app.add_flag("--bits", p.bits, "Arrays in and out hold bit patterns as unsigned integers");
+  declare_threads(app, p.threads);
 }
 
 void declare(CLI::App& app, DotArguments& d) {
@@ -45,26 +83,41 @@ void declare(CLI::App& app, DotArguments& d) {
       ->required()
       ->type_name("LIST");
   app.add_option("-b", d.b, "As many as in -a")->required()->type_name("LIST");
-  app.add_option("-c", d.c, "The accumulator (default 0)")->type_name("VALUE");
-  declare(app, d.model, d.conversion);
-  option(app, "--scale-a", d.scale_a, "LIST", "With --scale: A's block scales");
-  option(app, "--scale-b", d.scale_b, "LIST", "With --scale: B's block scales");
+  option(app, "-c", d.c, "VALUE", "The accumulator (default 0)");
+  declare(app, d.method);
   app.add_flag("--json", d.json, "Print JSON");
   app.footer("--gpu all prints a row for each architecture.");
 }
 
 void declare(CLI::App& app, GemmArguments& g) {
-  app.add_option("A", g.a, "M x K, or a batch of them")->required()->type_name("FILE");
-  app.add_option("B", g.b, "K x N, or a batch of them")->required()->type_name("FILE");
-  option(app, "-c", g.c, "FILE", "The first accumulator: M x N, one row or one column");
+  declare(app, g.files);
   app.add_option("-o,--output", g.output, "Where D goes, as .npy")->required()->type_name("FILE");
-  declare(app, g.model, g.conversion);
-  option(app, "--scale-a", g.scale_a, "FILE", "With --scale: A's block scales");
-  option(app, "--scale-b", g.scale_b, "FILE", "With --scale: B's block scales");
-  app.add_flag("--transpose-a", g.transpose_a, "The file holds A as K x M");
-  app.add_flag("--transpose-b", g.transpose_b, "The file holds B as N x K");
-  app.add_flag("--bits", g.bits, "Arrays in and out hold bit patterns as unsigned integers");
-  app.add_option("--threads", g.threads, "Default: all processors")->check(CLI::Range(0, 1024));
+  declare(app, g.method);
+}
+
+void declare(CLI::App& app, QuantizeArguments& q) {
+  app.add_option("MATRIX", q.input, "Blocks run along its rows")->required()->type_name("FILE");
+  app.add_option("-o,--output", q.output, "A .safetensors file")->required()->type_name("FILE");
+  app.add_option(
+         "--format,--quantizer", q.quantizer,
+         "nvfp4 (default), nvfp4-te, mxfp8, mxfp6, mxfp4, mxfp8-nvidia, fp8-tensor, fp8-row, "
+         "fp8-deepgemm, fp8-nemo-rl, ...")
+      ->type_name("NAME");
+  option(app, "--type", q.type, "FORMAT", "Another format for the elements, such as e5m2");
+  option(app, "--block", q.block, "RxC", "Another block size, such as 1x128, row or tensor");
+  app.add_flag_function(
+      "--power-of-two,!--no-power-of-two", [&q](std::int64_t count) { q.power_of_two = count > 0; },
+      "Whether FP8 scales are powers of two");
+  app.add_flag("--swizzle", q.swizzle, "Store scales in 128x4 tiles, as GPU kernels read them");
+  app.add_flag("--transpose", q.transpose, "Quantise the transpose: for a B that is stored K x N");
+  app.add_option("--name", q.name, "The tensor's name in the file (default weight)");
+  app.add_flag("--json", q.json, "Print JSON");
+  declare_threads(app, q.threads);
+}
+
+void declare(CLI::App& app, RecipesArguments& r) {
+  declare(app, r.method, "NAME");
+  app.add_flag("--json", r.json, "Print the list as JSON")->excludes("NAME");
 }
 
 void declare(CLI::App& app, VerifyArguments& v) {
@@ -97,8 +150,11 @@ int parse_and_run(int argc, char** argv) {
   ExitCode code = success;
   add_command<DotArguments>(app, code, "dot", "One dot product");
   add_command<GemmArguments>(app, code, "gemm", "A matrix product, from files to a file");
+  add_command<QuantizeArguments>(app, code, "quantize",
+                                 "Quantise a matrix into a safetensors file");
   add_command<VerifyArguments>(app, code, "verify", "Check the models against test vectors");
   add_command<ModelsArguments>(app, code, "models", "List the models' parameters and evidence");
+  add_command<RecipesArguments>(app, code, "recipes", "List the recipes, or print one as TOML");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -1,25 +1,81 @@
 #include "cli/matrices.hpp"
 
 #include "cli/terminal.hpp"
+#include "io/checkpoint.hpp"
 #include "io/npy.hpp"
+#include "kernels/views.hpp"
 #include "text.hpp"
 
 namespace tcemu::cli {
+namespace {
 
-detail::Array read_array(const std::string& path, const detail::Conversion& conversion, bool bits) {
-  return detail::at_place(path, [&] {
-    detail::InputFile file = detail::InputFile::open(path);
-    const detail::StoredArray stored = detail::find_npy_array(file);
-    detail::check_matrix(stored.shape);
-    if (bits) {
-      return detail::load_bits(file, stored, conversion.to);
+using namespace detail;
+
+void note_changes(const std::string& name, const LoadedArray& loaded) {
+  if (loaded.changed != 0) {
+    note(concat(name, ": ", loaded.changed, " of ", count_elements(loaded.array.shape),
+                " values are not exact in ", loaded.array.format, " and were rounded"));
+  }
+}
+
+Array load(const std::string& name, InputFile& file, const StoredArray& stored,
+           const Reading& reading) {
+  check_matrix(stored.shape);
+  if (reading.bits) {
+    return load_bits(file, stored, reading.conversion.to);
+  }
+  const Format own =
+      stored.element.kind == Element::Kind::real ? stored.element.format : Format::f64;
+  LoadedArray loaded =
+      load_values(file, stored, reading.keep_floats ? Conversion{own} : reading.conversion);
+  note_changes(name, loaded);
+  return std::move(loaded.array);
+}
+
+Matrix load_layer(const std::string& name, QuantizedTensor tensor, const Reading& reading) {
+  if (reading.keep_quantized) {
+    return {{}, std::move(tensor), true};
+  }
+  note(name + ": its scales were multiplied into its values, since nothing here takes them apart");
+  const Conversion conversion = reading.keep_floats ? Conversion{Format::f32} : reading.conversion;
+  LoadedArray loaded{Array(conversion.to, {tensor.rows, tensor.cols})};
+  const std::vector<float> values = dequantize(tensor);
+  loaded.changed = convert_array(values.data(), Format::f32, loaded.array.bytes.data(), conversion,
+                                 values.size());
+  note_changes(name, loaded);
+  return {std::move(loaded.array), {}, true};
+}
+
+Matrix read_tensor(const std::string& name, const std::string& path, std::string_view tensor,
+                   const Reading& reading) {
+  InputFile file = InputFile::open(path);
+  const SafetensorsHeader header = read_safetensors_header(file);
+  const std::string found = resolve_tensor(header, tensor);
+  return is_quantized(header, found)
+             ? load_layer(name, load_quantized(file, header, found), reading)
+             : Matrix{load(name, file, header.find(found)->array(), reading)};
+}
+
+}  // namespace
+
+ConstMatrixView Matrix::view() const {
+  const ConstMatrixView stored =
+      quantized ? ConstMatrixView{nullptr, quantized->format, quantized->rows, quantized->cols}
+                : array.view();
+  return transposed ? stored.transposed() : stored;
+}
+
+Matrix read_matrix(const std::string& name, const Reading& reading) {
+  return at_place(name, [&] {
+    constexpr std::string_view extension = ".safetensors";
+    const std::size_t at = (lowercase(name) + ':').find(concat(extension, ':'));
+    if (at != std::string::npos) {
+      const std::size_t end = at + extension.size();
+      return read_tensor(name, name.substr(0, end), name.substr(std::min(end + 1, name.size())),
+                         reading);
     }
-    detail::LoadedArray loaded = detail::load_values(file, stored, conversion);
-    if (loaded.changed != 0) {
-      note(detail::concat(path, ": ", loaded.changed, " of ", detail::count_elements(stored.shape),
-                          " values are not exact in ", conversion.to, " and were rounded"));
-    }
-    return std::move(loaded.array);
+    InputFile file = InputFile::open(name);
+    return Matrix{load(name, file, find_npy_array(file), reading)};
   });
 }
 

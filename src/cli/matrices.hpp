@@ -1,22 +1,38 @@
 // Matrices that are named on the command line.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "io/array.hpp"
+#include "tcemu/recipe.hpp"
 
 namespace tcemu::cli {
 
-struct Matrix {
-  detail::Array array;
-  bool transposed = false;
-
-  ConstMatrixView view() const { return transposed ? array.view().transposed() : array.view(); }
+/// How a file's elements are to be taken.
+struct Reading {
+  /// Values are converted as this says. With `bits`, elements are patterns of its format.
+  detail::Conversion conversion{Format::f32};
+  bool bits = false;
+  bool keep_floats = false;     ///< Values stay in the file's own format instead.
+  bool keep_quantized = false;  ///< A quantised layer stays so, instead of being dequantised.
 };
 
-/// Reads values and converts them, saying on standard error if any changed; or, with `bits`, reads
-/// bit patterns of the conversion's format.
-detail::Array read_array(const std::string& path, const detail::Conversion& conversion, bool bits);
+struct Matrix {
+  detail::Array array;
+  std::optional<QuantizedTensor> quantized{};  ///< Takes the place of the array.
+  bool is_layer = false;  ///< It is, or was, a quantised layer, whose columns are K.
+  bool transposed = false;
+
+  std::size_t axes() const { return quantized ? 2 : array.shape.size(); }
+
+  /// Of a quantised layer this has the shape alone.
+  ConstMatrixView view() const;
+  Factor factor() const { return quantized ? Factor(*quantized) : Factor(view()); }
+};
+
+/// Reads FILE.npy or FILE.safetensors:NAME, and note()s any value that the conversion changes.
+Matrix read_matrix(const std::string& name, const Reading& reading);
 
 /// Repeats a single row or column, as NumPy would.
 ConstMatrixView broadcast(ConstMatrixView view, std::size_t rows, std::size_t cols);

@@ -1,5 +1,7 @@
 #include "tcemu/model_file.hpp"
 
+#include <algorithm>
+
 #include "io/model_file.hpp"
 #include "io/toml_table.hpp"
 #include "tcemu/dot.hpp"
@@ -25,8 +27,9 @@ Model blank_model(const Query& query) {
   return model;
 }
 
-Model parse_model(std::string_view text, const Query& given) {
-  TomlTable table(text);
+}  // namespace
+
+Model parse_model(TomlTable table, const Query& given) {
   table.check_version("tcemu-model", model_version);
   std::optional<std::string> gpu;
   table.get("gpu", gpu);
@@ -57,8 +60,6 @@ Model parse_model(std::string_view text, const Query& given) {
   return model;
 }
 
-}  // namespace
-
 Query read_query(TomlTable& table, const Query& given) {
   Query query;
   table.get("a", query.a);
@@ -72,15 +73,26 @@ Query read_query(TomlTable& table, const Query& given) {
   return overridden(query, given);
 }
 
+bool is_built_in(const Model& model) {
+  const std::vector<Model> models = built_in_models();
+  return std::any_of(models.begin(), models.end(), [&](const Model& other) {
+    return std::string_view(other.origin.architecture) == model.origin.architecture &&
+           other.origin.instruction == model.origin.instruction && to_toml(other) == to_toml(model);
+  });
+}
+
 Model read_model(const std::filesystem::path& path, const Query& given) {
-  return at_place(path.string(), [&] { return parse_model(read_toml_text(path), given); });
+  return at_place(path.string(),
+                  [&] { return parse_model(TomlTable(read_toml_text(path)), given); });
 }
 
 }  // namespace detail
 
 Model read_model(const std::filesystem::path& path) { return detail::read_model(path, {}); }
 
-Model parse_model(std::string_view toml) { return detail::parse_model(toml, {}); }
+Model parse_model(std::string_view toml) {
+  return detail::parse_model(detail::TomlTable(toml), {});
+}
 
 std::string to_toml(const Model& model) {
   detail::TomlWriter out;

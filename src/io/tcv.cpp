@@ -135,8 +135,7 @@ VectorSet parse_tcv(std::string_view text) {
       if (!set.records.empty()) {
         fail("a header line comes after the first record");
       }
-      std::string key = lowercase(trim(line.substr(0, colon)));
-      std::replace(key.begin(), key.end(), '_', '-');
+      const std::string key = plain_key(line.substr(0, colon));
       const std::string_view value = trim(line.substr(colon + 1));
       if (!set_key(set, key, value)) {
         set.notes.emplace_back(trim(line.substr(0, colon)), value);

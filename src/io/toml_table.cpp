@@ -3,16 +3,17 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <charconv>
 #include <utility>
 
+#include "floats.hpp"
 #include "io/input_file.hpp"
-#include "tcemu/convert.hpp"
+#include "io/numbers.hpp"
 
 namespace tcemu::detail {
 namespace {
+
+std::string line_of(std::uint32_t line) { return line == 0 ? "" : concat("line ", line, ": "); }
 
 /// The parser descends once for each part of a dotted key, and has no limit of its own.
 void check_key_depth(std::string_view text) {
@@ -41,11 +42,31 @@ TomlTable::TomlTable(std::string_view text) {
   }
 }
 
+TomlTable TomlTable::from_setting(std::string_view key, std::string_view value) {
+  TomlTable table("");
+  Entry entry{.value = std::string(value)};
+  try {
+    entry.value = TomlTable(concat("value = ", value)).entries_.at("value").value;
+  } catch (const std::exception&) {
+    // Then it is text.
+  }
+  table.entries_[plain_key(key)] = entry;
+  return table;
+}
+
+std::optional<TomlTable> TomlTable::take_table(const std::string& name) {
+  TomlTable table("");
+  std::erase_if(entries_, [&](const auto& item) {
+    return item.first.starts_with(name + ".") &&
+           table.entries_.emplace(item.first.substr(name.size() + 1), item.second).second;
+  });
+  return table.entries_.empty() ? std::nullopt : std::optional(table);
+}
+
 template <class Table>
 void TomlTable::add(const std::string& prefix, const Table& table) {
   for (const auto& [written, node] : table) {
-    std::string key = prefix + lowercase(written.str());
-    std::replace(key.begin(), key.end(), '_', '-');
+    const std::string key = prefix + plain_key(written.str());
     if (node.is_table()) {
       add(key + ".", *node.as_table());
       continue;
@@ -54,6 +75,16 @@ void TomlTable::add(const std::string& prefix, const Table& table) {
     node.visit([&entry]<class Node>(const Node& typed) {
       if constexpr (toml::is_boolean<Node> || toml::is_number<Node> || toml::is_string<Node>) {
         entry.value = typed.get();
+      } else if constexpr (toml::is_array<Node>) {
+        std::vector<std::size_t> counts;
+        for (const toml::node& item : typed) {
+          if (item.is_integer() && item.value_or(std::int64_t{0}) >= 0) {
+            counts.push_back(item.value_or(std::size_t{0}));
+          }
+        }
+        if (counts.size() == typed.size()) {
+          entry.value = counts;
+        }
       }
     });
     if (!entries_.emplace(key, entry).second) {
@@ -102,6 +133,22 @@ bool TomlTable::get(const std::string& key, int& target) {
   return found;
 }
 
+bool TomlTable::get(const std::string& key, std::size_t& target) {
+  int value = 0;
+  if (!get(key, value)) {
+    return false;
+  }
+  if (value < 0) {
+    fail(place(key), " cannot be negative");
+  }
+  target = static_cast<std::size_t>(value);
+  return true;
+}
+
+bool TomlTable::get(const std::string& key, std::vector<std::size_t>& target) {
+  return get_as(key, target, "a list of whole numbers, such as [1024, 2048]");
+}
+
 bool TomlTable::get(const std::string& key, float& target) {
   if (has(key)) {
     auto& value = entries_.at(key).value;
@@ -113,7 +160,7 @@ bool TomlTable::get(const std::string& key, float& target) {
   if (!get_as(key, wide, "a number")) {
     return false;
   }
-  target = std::bit_cast<float>(static_cast<std::uint32_t>(to_bits(wide, Format::f32)));
+  target = to_float(std::bit_cast<Bits>(wide), Format::f64);
   return true;
 }
 
@@ -127,21 +174,35 @@ void TomlTable::check_version(const std::string& key, int latest) {
 void TomlTable::check_all_used() const {
   for (const auto& [key, entry] : entries_) {
     if (!entry.used) {
-      fail("line ", entry.line, ": unknown key ", quote(key), "; the keys are ", known_);
+      fail(line_of(entry.line), "unknown key ", quote(key), "; the keys are ", known_);
     }
   }
 }
 
 std::string TomlTable::place(const std::string& key) const {
-  return concat("line ", entries_.at(key).line, ": ", key);
+  return line_of(entries_.at(key).line) + key;
 }
 
 void TomlWriter::put(std::string_view key, float value) {
   // The double's digits, because TOML reads a double: a float's shortest could round twice.
-  std::array<char, 32> digits{};
-  std::string text(digits.data(),
-                   std::to_chars(digits.data(), digits.data() + digits.size(), double{value}).ptr);
-  put(key, text.find_first_of(".en") == std::string::npos ? text + ".0" : text);
+  const std::string text =
+      format_value(to_double(std::bit_cast<std::uint32_t>(value), Format::f32));
+  text_ += concat(key, " = ", text, text.find_first_of(".en") == std::string::npos ? ".0\n" : "\n");
+}
+
+void TomlWriter::put(std::string_view key, const std::string& value) {
+  const toml::value<std::string> node(value);
+  std::ostringstream quoted;
+  quoted << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
+  text_ += concat(key, " = ", quoted.str(), "\n");
+}
+
+void TomlWriter::put(std::string_view key, const std::vector<std::size_t>& values) {
+  std::string list;
+  for (const std::size_t value : values) {
+    add_to_list(list, concat(value));
+  }
+  text_ += concat(key, " = [", list, "]\n");
 }
 
 }  // namespace tcemu::detail

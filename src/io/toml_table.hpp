@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "text.hpp"
 
@@ -20,11 +21,19 @@ class TomlTable {
  public:
   explicit TomlTable(std::string_view text);
 
+  /// A table of one key, as typed on a command line: the value may be text without quotes.
+  static TomlTable from_setting(std::string_view key, std::string_view value);
+
+  /// Removes the keys of `[name]` and returns them as a table, if there are any.
+  std::optional<TomlTable> take_table(const std::string& name);
+
   bool has(const std::string& key) const { return entries_.contains(key); }
 
   /// Sets `target` if the key is there. Each returns whether it was.
   bool get(const std::string& key, bool& target);
   bool get(const std::string& key, int& target);
+  bool get(const std::string& key, std::size_t& target);
+  bool get(const std::string& key, std::vector<std::size_t>& target);
   bool get(const std::string& key, float& target);
   bool get(const std::string& key, std::string& target);
 
@@ -57,8 +66,9 @@ class TomlTable {
 
  private:
   struct Entry {
-    std::variant<std::monostate, bool, std::int64_t, double, std::string> value;
-    std::uint32_t line = 0;
+    std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<std::size_t>>
+        value;
+    std::uint32_t line = 0;  ///< 0 if it is not from a file.
     bool used = false;
   };
 
@@ -78,14 +88,15 @@ class TomlWriter {
   template <class T>
   void put(std::string_view key, const T& value) {
     if constexpr (Named<T>) {
-      text_ += concat(key, " = \"", value, "\"\n");
+      put(key, concat(value));
     } else {
       text_ += concat(key, " = ", std::boolalpha, value, "\n");
     }
   }
   void put(std::string_view key, float value);
+  void put(std::string_view key, const std::string& value);
+  void put(std::string_view key, const std::vector<std::size_t>& values);
 
-  void line(std::string_view text) { text_.append(text) += '\n'; }
   const std::string& text() const { return text_; }
 
  private:

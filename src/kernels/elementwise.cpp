@@ -14,31 +14,24 @@ namespace tcemu::detail::HWY_NAMESPACE {
 void convert_words(Words* rows, Extent extent, Format from, Conversion conversion) {
   const Layout source = layout(from);
   const Layout target = layout(conversion.to);
-  for (std::size_t i = 0; i < extent.rows; ++i) {
-    for (std::size_t j = 0; j < extent.cols; j += lanes) {
-      const Floats x = decode_floats(source, load(&rows[i][j]));
-      store(encode_floats(target, x, conversion.rounding, conversion.overflow), &rows[i][j]);
-    }
-  }
+  for_each_vector(extent, [&](std::size_t i, std::size_t j) HWY_ATTR {
+    const Floats x = decode_floats(source, load(&rows[i][j]));
+    store(encode_floats(target, x, conversion.rounding, conversion.overflow), &rows[i][j]);
+  });
 }
 
 void add_patch(Patch& sum, const Patch& addend, Extent extent) {
-  for (std::size_t i = 0; i < extent.rows; ++i) {
-    for (std::size_t j = 0; j < extent.cols; j += lanes) {
-      store(load(&sum[i][j]) + load(&addend[i][j]), &sum[i][j]);
-    }
-  }
+  for_each_vector(extent, [&](std::size_t i, std::size_t j) HWY_ATTR {
+    store(load(&sum[i][j]) + load(&addend[i][j]), &sum[i][j]);
+  });
 }
 
-void round_patch(Patch& patch, Extent extent, Format format) {
+void round_patch(Patch& patch, Extent extent, Format format, Overflow overflow) {
   const Layout to = layout(format);
-  for (std::size_t i = 0; i < extent.rows; ++i) {
-    for (std::size_t j = 0; j < extent.cols; j += lanes) {
-      const Ints codes =
-          encode_floats(to, load(&patch[i][j]), Rounding::nearest_even, Overflow::inf_or_nan);
-      store(decode_floats(to, codes), &patch[i][j]);
-    }
-  }
+  for_each_vector(extent, [&](std::size_t i, std::size_t j) HWY_ATTR {
+    const Ints codes = encode_floats(to, load(&patch[i][j]), Rounding::nearest_even, overflow);
+    store(decode_floats(to, codes), &patch[i][j]);
+  });
 }
 
 }  // namespace tcemu::detail::HWY_NAMESPACE
@@ -59,9 +52,9 @@ void add_patch(Patch& sum, const Patch& addend, Extent extent) {
   HWY_DYNAMIC_DISPATCH(add_patch)(sum, addend, extent);
 }
 
-void round_patch(Patch& patch, Extent extent, Format format) {
-  if (format != Format::f32) {
-    HWY_DYNAMIC_DISPATCH(round_patch)(patch, extent, format);
+void round_patch(Patch& patch, Extent extent, Format format, Overflow overflow) {
+  if (format != Format::f32 || overflow == Overflow::saturate) {
+    HWY_DYNAMIC_DISPATCH(round_patch)(patch, extent, format, overflow);
   }
 }
 

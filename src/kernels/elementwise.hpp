@@ -21,6 +21,7 @@ void convert_words(Words* rows, Extent extent, Format from, const Conversion& co
 void add_patch(Patch& sum, const Patch& addend, Extent extent);
 
 /// Replaces each value by the nearest one of the format.
-void round_patch(Patch& patch, Extent extent, Format format);
+void round_patch(Patch& patch, Extent extent, Format format,
+                 Overflow overflow = Overflow::inf_or_nan);
 
 }  // namespace tcemu::detail

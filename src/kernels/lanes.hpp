@@ -27,6 +27,15 @@ struct Extent {
   std::size_t cols;
 };
 
+template <class Visit>
+void for_each_element(Extent extent, const Visit& visit) {
+  for (std::size_t i = 0; i < extent.rows; ++i) {
+    for (std::size_t j = 0; j < extent.cols; ++j) {
+      visit(i, j);
+    }
+  }
+}
+
 /// A rectangle of one matrix in a batch.
 struct Region {
   std::size_t batch = 0;
@@ -36,6 +45,7 @@ struct Region {
   std::size_t cols = 0;
 
   Extent extent() const { return {rows, cols}; }
+  Region transposed() const { return {batch, col, row, cols, rows}; }
 };
 
 }  // namespace tcemu::detail

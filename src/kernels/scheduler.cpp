@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/float_environment.hpp"
+#include "kernels/views.hpp"
 #include "text.hpp"
 
 namespace tcemu::detail {
@@ -189,6 +190,21 @@ Status run_tiles(const ConstMatrixView& d, std::size_t depth, const Execution& e
     execution.progress(1);
   }
   return Status::done;
+}
+
+void for_each_patch_of(const ConstMatrixView& matrix, int threads,
+                       const std::function<void(const Region&)>& visit) {
+  constexpr std::size_t products_per_element = 16;  // What a visit costs, roughly.
+  const auto visit_columns = [&](const Region& tile) {
+    const Region columns{0, 0, tile.col, matrix.rows, tile.cols};
+    if (matrix.col_stride == 1) {
+      for_each_patch(columns, visit);
+    } else {  // Down each strip, which is then the order in memory.
+      for_each_patch(columns.transposed(), [&](const Region& patch) { visit(patch.transposed()); });
+    }
+  };
+  run_tiles({.rows = 1, .cols = matrix.cols}, matrix.rows * products_per_element,
+            {.threads = threads}, [&](Monitor&) { return visit_columns; });
 }
 
 }  // namespace tcemu::detail

@@ -25,4 +25,9 @@ using Worker = std::function<void(const Region& tile)>;
 Status run_tiles(const ConstMatrixView& d, std::size_t depth, const Execution& execution,
                  const std::function<Worker(Monitor&)>& make_worker);
 
+/// Visits each patch of one matrix, in the default floating-point environment. Threads share the
+/// columns, so the patches of one strip are visited in order by one of them.
+void for_each_patch_of(const ConstMatrixView& matrix, int threads,
+                       const std::function<void(const Region&)>& visit);
+
 }  // namespace tcemu::detail

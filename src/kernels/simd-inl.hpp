@@ -63,6 +63,16 @@ HWY_INLINE Floats select(Mask mask, Floats yes, Floats no) {
   return hn::IfThenElse(hn::RebindMask(df, mask), yes, no);
 }
 
+/// Calls `visit(row, first column)` for each vector of an extent.
+template <class Visit>
+HWY_INLINE void for_each_vector(Extent extent, const Visit& visit) {
+  for (std::size_t i = 0; i < extent.rows; ++i) {
+    for (std::size_t j = 0; j < extent.cols; j += lanes) {
+      visit(i, j);
+    }
+  }
+}
+
 /// The biased exponent: 0 for zero and subnormals, 255 for Inf and NaN.
 HWY_INLINE Ints exponent_field(Floats x) {
   return hn::ShiftRight<23>(bits_of(x) & ints(f32_infinity));

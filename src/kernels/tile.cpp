@@ -1,11 +1,11 @@
 #include "kernels/tile.hpp"
 
-#include <bit>
+#include <algorithm>
 #include <cfenv>
 #include <utility>
 
+#include "floats.hpp"
 #include "kernels/views.hpp"
-#include "tcemu/convert.hpp"
 #include "tcemu/detail/chain.hpp"
 
 namespace tcemu::detail {
@@ -85,7 +85,7 @@ void Tile::queue_block(Register sum, const Entry& entry, const BlockSource& a,
 }
 
 void Tile::finish() {
-  a_.pack({.batch = region_.batch, .col = region_.row, .cols = region_.rows});
+  a_.pack(region_.transposed());
   b_.pack(region_);
   for_each_patch(region_, [this](const Region& where) { run_patch(where); });
   queue_.clear();
@@ -151,7 +151,7 @@ float Tile::run_scalar(const Entry& entry, const PackedBlock& a, const PackedBlo
     const int group = model_.rule == Rule::grouped ? k / group_size : 0;
     return Factors{a.codes[k][i], b.codes[k][j], a.scale_codes[group][i], b.scale_codes[group][j]};
   });
-  return std::bit_cast<float>(static_cast<std::uint32_t>(convert(d, model_.d, Format::f32)));
+  return to_float(d, model_.d);
 }
 
 }  // namespace tcemu::detail

@@ -105,9 +105,7 @@ std::size_t convert_patch(const ConstMatrixView& from, const MatrixView& to, con
   read_rows(from, where, {rows.data(), where.rows}, {from.format}, before.data());
   PatchWords after = before;
   convert_words(after.data(), where.extent(), from.format, conversion);
-  with_storage(to.format, [&]<class T>(T) {
-    scatter<T>(after.data(), where, to, [](std::uint32_t word) { return word; });
-  });
+  write_rows(after.data(), where, to);
   convert_words(before.data(), where.extent(), from.format, {Format::f32});
   convert_words(after.data(), where.extent(), to.format, {Format::f32});
   std::size_t changed = 0;
@@ -162,19 +160,23 @@ void read_patch(const ConstMatrixView& view, const Region& where, const Conversi
   std::memcpy(out.data(), words.data(), where.rows * sizeof(Words));
 }
 
-void write_patch(const Patch& patch, const Region& where, const MatrixView& view, Rounding rounding,
-                 Overflow overflow) {
+void write_rows(const Words* rows, const Region& where, const MatrixView& view) {
+  with_storage(view.format, [&]<class T>(T) {
+    scatter<T>(rows, where, view, [](std::uint32_t word) { return word; });
+  });
+}
+
+void write_patch(const Patch& patch, const Region& where, const MatrixView& view) {
   PatchWords words;
   std::memcpy(words.data(), patch.data(), where.rows * sizeof(Words));
+  if (fits_lanes(view.format)) {
+    convert_words(words.data(), where.extent(), Format::f32, {view.format});
+    write_rows(words.data(), where, view);
+    return;
+  }
   with_storage(view.format, [&]<class T>(T) {
-    if (fits_lanes(view.format)) {
-      convert_words(words.data(), where.extent(), Format::f32, {view.format, rounding, overflow});
-      scatter<T>(words.data(), where, view, [](std::uint32_t word) { return word; });
-    } else {
-      scatter<T>(words.data(), where, view, [&](std::uint32_t word) {
-        return convert(word, Format::f32, view.format, rounding, overflow);
-      });
-    }
+    scatter<T>(words.data(), where, view,
+               [&](std::uint32_t word) { return convert(word, Format::f32, view.format); });
   });
 }
 

@@ -26,6 +26,13 @@ auto* address(const BasicMatrixView<Void>& view, std::size_t batch, std::size_t 
   return static_cast<Byte*>(view.data) + offset * storage_bytes(view.format);
 }
 
+template <class Void>
+BasicMatrixView<Void> one_batch(BasicMatrixView<Void> view, std::size_t batch) {
+  view.data = view.data == nullptr ? nullptr : address(view, batch, 0, 0);
+  view.batches = 1;
+  return view;
+}
+
 /// Calls `action` with a zero of the unsigned type that stores the format.
 template <class Action>
 auto with_storage(Format format, const Action& action) {
@@ -53,9 +60,11 @@ void read_rows(const ConstMatrixView& view, const Region& where, std::span<const
 void read_patch(const ConstMatrixView& view, const Region& where, const Conversion& conversion,
                 Patch& out);
 
-void write_patch(const Patch& patch, const Region& where, const MatrixView& view,
-                 Rounding rounding = Rounding::nearest_even,
-                 Overflow overflow = Overflow::inf_or_nan);
+/// Stores bit patterns of the view's format.
+void write_rows(const Words* rows, const Region& where, const MatrixView& view);
+
+/// Stores values, rounded to nearest even.
+void write_patch(const Patch& patch, const Region& where, const MatrixView& view);
 
 /// Calls `visit` with each patch-sized part of a region, row by row.
 template <class Visit>

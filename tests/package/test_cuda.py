@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -24,3 +25,12 @@ def nvcc(root, source, *options):
 def test_dot_compiles_as_device_code(root, tmp_path):
     nvcc(root, "tests/package/device.cu", "-cubin", "-o", tmp_path / "device.cubin")
     assert b"from_values" in (tmp_path / "device.cubin").read_bytes()
+
+
+def test_conversions_agree_with_the_toolkit(root, tmp_path):
+    version = subprocess.run(["nvcc", "--version"], capture_output=True, text=True).stdout
+    if tuple(map(int, re.search(r"release (\d+)\.(\d+)", version).groups())) < (12, 8):
+        pytest.skip("cuda_fp4.h and cuda_fp6.h came with CUDA 12.8")
+    nvcc(root, "tests/package/cuda_conversions.cu", "-o", tmp_path / "compare")
+    output = subprocess.run(tmp_path / "compare", capture_output=True, text=True).stdout
+    assert output == f"{14 * 4 * 2**16} checked, 0 wrong\n"

@@ -4,7 +4,8 @@
 #include <random>
 #include <set>
 
-#include "tcemu/gemm.hpp"
+#include "recipes/program.hpp"
+#include "tcemu/recipe.hpp"
 #include "text.hpp"
 
 namespace benchmark {
@@ -21,6 +22,22 @@ Case model_case(const Model& model) {
             tcemu::gemm(model, matrix_view(p.a.data(), p.m, p.k), matrix_view(p.b.data(), p.k, p.n),
                         matrix_view(p.d.data(), p.m, p.n), {.execution = {.threads = threads}});
           }};
+}
+
+Case recipe_case(const char* name, const char* gpu) {
+  const tcemu::Recipe recipe = tcemu::find_recipe(name, gpu);
+  Case result{concat(recipe.model.origin.architecture, " recipe ", name),
+              [recipe](Problem& p, int threads) {
+                tcemu::gemm(recipe, matrix_view(p.a.data(), p.m, p.k),
+                            matrix_view(p.b.data(), p.k, p.n), matrix_view(p.d.data(), p.m, p.n),
+                            {.execution = {.threads = threads}});
+              }};
+  if (recipe.model.scale_block == 0 && recipe.model.rule == tcemu::Rule::block) {
+    result.one_product = [plain = model_case(recipe.model)](Problem& p) { plain.run(p, 1); };
+    result.products =
+        tcemu::detail::parse_program(recipe).count(tcemu::detail::Action::Kind::multiply);
+  }
+  return result;
 }
 
 }  // namespace
@@ -46,6 +63,16 @@ std::vector<Case> all_cases() {
         seen.insert(arithmetic).second) {
       cases.push_back(model_case(model));
     }
+  }
+  for (const char* name : {"nvfp4", "mxfp4", "mxfp8", "bf16x9"}) {
+    cases.push_back(recipe_case(name, "b200"));
+  }
+  for (const char* name :
+       {"cublas-fp8", "fp8-block", "triton-bf16x3", "xla-bf16x3", "multiword", "fp32"}) {
+    cases.push_back(recipe_case(name, "h100"));
+  }
+  for (const char* name : {"tf32x3", "ootomo-yokota"}) {
+    cases.push_back(recipe_case(name, "a100"));
   }
   return cases;
 }

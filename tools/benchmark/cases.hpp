@@ -24,9 +24,14 @@ Problem normal_problem(std::size_t m, std::size_t n, std::size_t k);
 struct Case {
   std::string name;
   std::function<void(Problem&, int threads)> run;
+
+  /// For a recipe: as many plain products by the same instruction as it holds, to compare with.
+  std::function<void(Problem&)> one_product{};
+  std::size_t products = 1;
 };
 
-/// One for each built-in arithmetic but f64. Converting the inputs is part of the run.
+/// One for each built-in arithmetic but f64, and one for each kind of recipe. Converting and
+/// quantising the inputs is part of the run.
 std::vector<Case> all_cases();
 
 }  // namespace benchmark

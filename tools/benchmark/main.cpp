@@ -40,9 +40,13 @@ void time_case(const Case& subject, Problem& problem, const Settings& settings) 
   double baseline = 1e30;
   double single = 1e30;
   double threaded = 1e30;
+  double plain = 1e30;
   for (int i = 0; i < settings.repeats; ++i) {
     baseline = std::min(baseline, seconds([&] { sgemm(problem); }));
     single = std::min(single, seconds([&] { subject.run(problem, 1); }));
+    if (subject.one_product) {
+      plain = std::min(plain, seconds([&] { subject.one_product(problem); }));
+    }
     if (settings.threads > 1) {
       threaded = std::min(threaded, seconds([&] { subject.run(problem, settings.threads); }));
     }
@@ -50,6 +54,10 @@ void time_case(const Case& subject, Problem& problem, const Settings& settings) 
   std::printf("%-44s %8.3f %8.3f %7.2f", subject.name.c_str(), baseline, single, single / baseline);
   if (settings.threads > 1) {
     std::printf(" %8.2f", single / threaded);
+  }
+  if (subject.one_product) {
+    std::printf("   %.2f times %zu plain", single / plain / static_cast<double>(subject.products),
+                subject.products);
   }
   std::printf("\n");
   std::fflush(stdout);

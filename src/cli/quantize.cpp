@@ -1,0 +1,107 @@
+#include <iomanip>
+#include <iostream>
+
+#include "cli/choices.hpp"
+#include "cli/json.hpp"
+#include "cli/matrices.hpp"
+#include "cli/terminal.hpp"
+#include "io/numbers.hpp"
+#include "io/output_file.hpp"
+#include "quantize/loss.hpp"
+#include "quantize/scale_rules.hpp"
+
+namespace tcemu::cli {
+namespace {
+
+using namespace detail;
+
+void set_block(Quantizer& quantizer, const std::string& text) {
+  const std::string plain = lowercase(text);
+  const auto sides = split_words(plain == "tensor" ? "0x0"
+                                 : plain == "row"  ? "1x0"
+                                                   : std::string_view(plain),
+                                 "x,");
+  if (sides.size() != 2 || !parse_count(sides[0]) || !parse_count(sides[1])) {
+    fail("--block takes ROWSxCOLUMNS, such as 1x128, or row, or tensor; not ", quote(text));
+  }
+  quantizer.block_rows = *parse_count(sides[0]);
+  quantizer.block_cols = *parse_count(sides[1]);
+}
+
+Quantizer choose_quantizer(const QuantizeArguments& arguments) {
+  Quantizer quantizer = find_quantizer(arguments.quantizer);
+  quantizer.format = named<Format>("--type", arguments.type).value_or(quantizer.format);
+  quantizer.power_of_two = arguments.power_of_two.value_or(quantizer.power_of_two);
+  if (arguments.block) {
+    set_block(quantizer, *arguments.block);
+  }
+  check_quantizer(quantizer);
+  return quantizer;
+}
+
+void print_report(const QuantizedTensor& t, const Quantizer& quantizer, const Loss& loss,
+                  bool json) {
+  const std::size_t values = t.rows * t.cols;
+  const double bits = 8 * static_cast<double>(loss.bytes) / static_cast<double>(values);
+  if (json) {
+    print_json({{"shape", {t.rows, t.cols}},
+                {"format", name(t.format)},
+                {"rule", name(quantizer.rule)},
+                {"block", {t.block_rows, t.block_cols}},
+                {"scale_format", name(t.scale_format)},
+                {"bytes", loss.bytes},
+                {"bits_per_value", bits},
+                {"times_smaller_than_f16", 16 / bits},
+                {"times_smaller_than_fp8", 8 / bits},
+                {"relative_error", loss.relative_error},
+                {"max_error", loss.max_error},
+                {"saturated", loss.saturated},
+                {"became_zero", loss.zeroed},
+                {"not_finite", loss.not_finite}});
+    return;
+  }
+  const auto share = [values](std::size_t count) {
+    return concat(count, " (", std::fixed, std::setprecision(2),
+                  100 * static_cast<double>(count) / static_cast<double>(values), "%)");
+  };
+  print_table(
+      {{"tensor", concat(t.rows, " x ", t.cols, " of ", t.format, ", one ", t.scale_format, " per ",
+                         t.block_rows, " x ", t.block_cols, ", by the ", quantizer.rule, " rule")},
+       {"bits per value",
+        concat(std::fixed, std::setprecision(2), bits, " (", loss.bytes, " bytes)")},
+       {"size", concat(std::fixed, std::setprecision(2), 16 / bits, "x smaller than f16, ",
+                       8 / bits, "x smaller than FP8")},
+       {"error", concat(std::setprecision(3), loss.relative_error, " relative (Frobenius), ",
+                        loss.max_error, " at most")},
+       {"saturated", share(loss.saturated)},
+       {"became zero", share(loss.zeroed)}});
+}
+
+}  // namespace
+
+ExitCode run(const QuantizeArguments& arguments) {
+  const Quantizer quantizer = choose_quantizer(arguments);
+  check_writable(arguments.output);
+  Matrix input = read_matrix(arguments.input, {.keep_floats = true});
+  input.transposed = arguments.transpose;
+  QuantizedTensor tensor = at_place(arguments.input, [&] {
+    if (input.array.bytes.empty()) {
+      fail("has no values");
+    }
+    return quantize(input.view(), quantizer, arguments.threads);
+  });
+  if (arguments.swizzle) {
+    tensor = with_layout(std::move(tensor), ScaleLayout::swizzled);
+  }
+  const Loss loss = measure_loss(input.view(), tensor);
+  if (loss.not_finite != 0) {
+    note(concat(loss.not_finite,
+                " values are Inf or NaN before or after, and are left out of the error"));
+  }
+  const Progress holds_signals;
+  write_quantized(arguments.output, tensor, arguments.name);
+  print_report(tensor, quantizer, loss, arguments.json);
+  return success;
+}
+
+}  // namespace tcemu::cli

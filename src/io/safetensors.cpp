@@ -1,0 +1,212 @@
+#include "io/safetensors.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+
+#include "io/numbers.hpp"
+#include "io/output_file.hpp"
+#include "text.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+using Json = nlohmann::json;
+using Kind = Element::Kind;
+
+static_assert(std::endian::native == std::endian::little,
+              "tensors are written as they lie in memory");
+
+/// The limit of the format's reference implementation.
+constexpr std::uint64_t max_header_bytes = 100'000'000;
+
+struct Dtype {
+  std::string_view name;
+  std::size_t bits;
+  std::optional<Kind> kind;  ///< Nothing if it cannot be read as numbers.
+  Format format = Format::f32;
+};
+
+constexpr Dtype dtypes[] = {
+    {"F64", 64, Kind::real, Format::f64},
+    {"F32", 32, Kind::real, Format::f32},
+    {"F16", 16, Kind::real, Format::f16},
+    {"BF16", 16, Kind::real, Format::bf16},
+    {"F8_E4M3", 8, Kind::real, Format::e4m3},
+    {"F8_E5M2", 8, Kind::real, Format::e5m2},
+    {"F8_E8M0", 8, Kind::real, Format::ue8m0},
+    {"I64", 64, Kind::signed_integer},
+    {"I32", 32, Kind::signed_integer},
+    {"I16", 16, Kind::signed_integer},
+    {"I8", 8, Kind::signed_integer},
+    {"U64", 64, Kind::unsigned_integer},
+    {"U32", 32, Kind::unsigned_integer},
+    {"U16", 16, Kind::unsigned_integer},
+    {"U8", 8, Kind::unsigned_integer},
+    {"BOOL", 8, {}},
+    {"F4", 4, {}},
+    {"F6_E2M3", 6, {}},
+    {"F6_E3M2", 6, {}},
+    {"C64", 64, {}},
+};
+
+const Dtype* find_dtype(std::string_view name) {
+  const Dtype* found = std::find_if(std::begin(dtypes), std::end(dtypes),
+                                    [&](const Dtype& dtype) { return dtype.name == name; });
+  return found == std::end(dtypes) ? nullptr : found;
+}
+
+/// The depth is bounded while parsing, and a repeated name is caught before it hides the first.
+Json parse_header(const std::string& text) {
+  std::set<std::string> names;
+  const auto watch = [&names](int depth, Json::parse_event_t event, const Json& item) {
+    if (depth > 8) {
+      fail("its header is nested too deeply");
+    }
+    if (depth == 1 && event == Json::parse_event_t::key && !names.insert(item).second) {
+      fail("its header names ", quote(item.get<std::string>()), " twice");
+    }
+    return true;
+  };
+  Json header = Json::parse(text, watch, /*allow_exceptions=*/false);
+  if (!header.is_object()) {
+    fail("its header is not a JSON object");
+  }
+  return header;
+}
+
+Shape counts_in(const Json& entry, const char* key) {
+  const auto is_count = [](const Json& item) { return item.is_number_unsigned(); };
+  const auto list = entry.find(key);
+  if (list == entry.end() || !list->is_array() || list->size() > 64 ||
+      !std::all_of(list->begin(), list->end(), is_count)) {
+    fail(key, " must be a list of whole numbers");
+  }
+  return list->get<Shape>();
+}
+
+StoredTensor parse_tensor(const Json& entry, std::uint64_t start, std::uint64_t available) {
+  if (!entry.contains("dtype") || !entry["dtype"].is_string()) {
+    fail("has no dtype");
+  }
+  const Shape offsets = counts_in(entry, "data_offsets");
+  if (offsets.size() != 2 || offsets[0] > offsets[1]) {
+    fail("data_offsets must be a start and an end");
+  }
+  if (offsets[1] > available) {
+    fail("ends at byte ", offsets[1], " of the data, but the file has only ", available);
+  }
+  StoredTensor tensor{entry["dtype"], counts_in(entry, "shape"), start + offsets[0],
+                      offsets[1] - offsets[0]};
+  // A type from a later version of the format matters only if that tensor is asked for.
+  if (const Dtype* dtype = find_dtype(tensor.dtype)) {
+    double bytes = static_cast<double>(dtype->bits) / 8;  // Exact for any real file's size.
+    for (const std::size_t length : tensor.shape) {
+      bytes *= static_cast<double>(length);
+    }
+    if (bytes != static_cast<double>(tensor.bytes)) {
+      fail(describe(tensor.shape), " of ", tensor.dtype, " takes ", format_value(bytes),
+           " bytes, but its offsets span ", tensor.bytes);
+    }
+  }
+  return tensor;
+}
+
+void check_coverage(const SafetensorsHeader& header, std::uint64_t start, std::uint64_t end) {
+  std::vector<std::tuple<std::uint64_t, std::uint64_t, std::string_view>> spans;
+  spans.reserve(header.tensors.size());
+  for (const auto& [name, tensor] : header.tensors) {
+    spans.emplace_back(tensor.offset, tensor.bytes, name);
+  }
+  std::sort(spans.begin(), spans.end());
+  for (const auto& [offset, bytes, name] : spans) {
+    if (offset != start) {
+      fail("tensor ", quote(name), offset < start ? " overlaps another" : " has a gap before it");
+    }
+    start += bytes;
+  }
+  if (start != end) {
+    fail("has ", end - start, " bytes after its last tensor");
+  }
+}
+
+}  // namespace
+
+StoredArray StoredTensor::array() const {
+  const Dtype* type = find_dtype(dtype);
+  if (type == nullptr || !type->kind) {
+    fail("has the type ", quote(dtype), ", which cannot be read as a matrix");
+  }
+  return {{*type->kind, type->bits / 8, type->format}, shape, false, offset};
+}
+
+const StoredTensor* SafetensorsHeader::find(const std::string& name) const {
+  const auto found = tensors.find(name);
+  return found == tensors.end() ? nullptr : &found->second;
+}
+
+SafetensorsHeader read_safetensors_header(InputFile& file) {
+  const std::string first = file.read(0, 8);
+  const std::uint64_t length = little_endian(first);
+  if (first == "version ") {
+    fail("is a Git LFS pointer; the file itself has not been downloaded");
+  }
+  if (length > max_header_bytes) {
+    fail("is not a safetensors file: it claims a header of ", length, " bytes, and the limit is ",
+         max_header_bytes);
+  }
+  const Json json = parse_header(file.read(8, length));
+  const std::uint64_t start = 8 + length;
+  SafetensorsHeader header;
+  for (const auto& item : json.items()) {
+    if (item.key() != "__metadata__") {
+      header.tensors[item.key()] = at_place("tensor " + quote(item.key()), [&] {
+        return parse_tensor(item.value(), start, file.size() - start);
+      });
+      continue;
+    }
+    for (const auto& note : item.value().items()) {
+      if (note.value().is_string()) {
+        header.metadata[note.key()] = note.value();
+      }
+    }
+  }
+  check_coverage(header, start, file.size());
+  return header;
+}
+
+void write_safetensors(const std::filesystem::path& path, std::vector<TensorToWrite> tensors,
+                       const Metadata& metadata) {
+  // Wide types go first, so that every tensor is aligned for readers that map the file.
+  std::stable_sort(tensors.begin(), tensors.end(), [](const auto& x, const auto& y) {
+    return find_dtype(x.dtype)->bits > find_dtype(y.dtype)->bits;
+  });
+  Json json = {{"__metadata__", metadata}};
+  std::vector<std::string_view> parts(1);
+  std::size_t offset = 0;
+  for (const TensorToWrite& tensor : tensors) {
+    if (json.contains(tensor.name)) {
+      fail("a tensor cannot be named ", quote(tensor.name));
+    }
+    json[tensor.name] = {{"dtype", tensor.dtype},
+                         {"shape", tensor.shape},
+                         {"data_offsets", {offset, offset + tensor.bytes.size()}}};
+    offset += tensor.bytes.size();
+    parts.push_back(tensor.bytes);
+  }
+  std::string header;
+  try {
+    header = json.dump();
+  } catch (const Json::type_error&) {
+    fail("a tensor's name must be UTF-8 text");
+  }
+  header.resize(round_up<std::size_t>(header.size(), 8), ' ');
+  const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{header.size()});
+  header.insert(0, length.data(), length.size());
+  parts[0] = header;
+  write_file(path, parts);
+}
+
+}  // namespace tcemu::detail

@@ -1,0 +1,113 @@
+#include "quantize/quantizer.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "floats.hpp"
+#include "kernels/float_environment.hpp"
+#include "kernels/scheduler.hpp"
+#include "kernels/views.hpp"
+#include "quantize/scale_rules.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+/// Of two magnitudes. A NaN wins.
+float higher(float x, float y) {
+  return std::bit_cast<std::uint32_t>(x) < std::bit_cast<std::uint32_t>(y) ? y : x;
+}
+
+/// Reads x by patches, and calls `visit(values, part, block)` for each part of one that lies in a
+/// single block along K. The parts of one line are visited by one thread.
+template <class Visit>
+void for_each_part(const ConstMatrixView& x, std::size_t block_length, int threads,
+                   const Visit& visit) {
+  for_each_patch_of(x, threads, [&](const Region& where) {
+    Patch values;
+    read_patch(x, where, {Format::f32}, values);
+    for (Region part = where; part.row < where.row + where.rows; part.row += part.rows) {
+      part.rows =
+          std::min(where.row + where.rows - part.row, block_length - part.row % block_length);
+      visit(&values[part.row - where.row], part, part.row / block_length);
+    }
+  });
+}
+
+/// Gives every line of a block the block's maximum. NeMo RL pads a ragged block with copies of the
+/// tensor's last element, where the others pad with zeros.
+void join_lines(std::vector<float>& maxima, const ConstMatrixView& x, const Unpacked& shape,
+                bool pads_with_last) {
+  for (std::size_t block = 0; block * x.cols < maxima.size(); ++block) {
+    for (std::size_t first = 0; first < x.cols; first += shape.block_lines) {
+      float* group = &maxima[block * x.cols + first];
+      const std::size_t count = std::min(shape.block_lines, x.cols - first);
+      float highest = std::accumulate(group, group + count, 0.0F, higher);
+      if (pads_with_last &&
+          (count < shape.block_lines || (block + 1) * shape.block_length > x.rows)) {
+        const float last = to_float(read_element(x, 0, x.rows - 1, x.cols - 1), x.format);
+        highest = higher(highest, std::abs(last));
+      }
+      std::fill_n(group, count, highest);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<float> find_maxima(const ConstMatrixView& x, std::size_t block_length, int threads) {
+  std::vector<float> maxima(ceil_div(x.rows, block_length) * x.cols);
+  for_each_part(x, block_length, threads,
+                [&](const Lanes<float>* rows, const Region& part, std::size_t block) {
+                  float* known = &maxima[block * x.cols + part.col];
+                  Lanes<float> lanes{};
+                  std::copy_n(known, part.cols, lanes.begin());
+                  raise_maxima(rows, part.extent(), lanes);
+                  std::copy_n(lanes.begin(), part.cols, known);
+                });
+  return maxima;
+}
+
+Unpacked quantize_lines(const ConstMatrixView& x, const Quantizer& quantizer, int threads,
+                        std::optional<float> input_global_scale) {
+  check_quantizer(quantizer);
+  const FloatEnvironment standard;
+  Unpacked result;
+  result.block_lines =
+      quantizer.block_rows != 0 ? quantizer.block_rows : std::max<std::size_t>(x.cols, 1);
+  result.block_length =
+      quantizer.block_cols != 0 ? quantizer.block_cols : std::max<std::size_t>(x.rows, 1);
+  result.codes = Array(quantizer.format, {x.rows, x.cols});
+  result.scales =
+      Array(scale_format_of(quantizer.rule), {ceil_div(x.rows, result.block_length), x.cols});
+
+  std::vector<float> maxima = find_maxima(x, result.block_length, threads);
+  const bool pads_with_last = quantizer.rule == ScaleRule::fp8_nemo_rl;
+  if (result.block_lines > 1 || pads_with_last) {
+    join_lines(maxima, x, result, pads_with_last);
+  }
+  const float amax = std::accumulate(maxima.begin(), maxima.end(), 0.0F, higher);
+  const ScaleChooser choose(quantizer, x.format, amax, input_global_scale);
+  result.global_scale = choose.global_scale();
+  result.amax = quantizer.rule == ScaleRule::nvfp4_te ? std::optional(amax) : std::nullopt;
+
+  const MatrixView codes = result.codes.view();
+  const MatrixView scales = result.scales.view();
+  for_each_part(x, result.block_length, threads,
+                [&](const Lanes<float>* rows, const Region& part, std::size_t block) {
+                  Lanes<float> factors{};
+                  std::array<Words, strip_width> words;
+                  for (std::size_t j = 0; j < part.cols; ++j) {
+                    const BlockScale scale = choose(maxima[block * x.cols + part.col + j]);
+                    factors[j] = scale.factor;
+                    words[0][j] = static_cast<std::uint32_t>(scale.stored);
+                  }
+                  write_rows(words.data(), {0, block, part.col, 1, part.cols}, scales);
+                  encode_scaled(rows, part.extent(), factors, choose.encoding(), words.data());
+                  write_rows(words.data(), part, codes);
+                });
+  return result;
+}
+
+}  // namespace tcemu::detail

@@ -1,0 +1,205 @@
+#include "quantize/tensor.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "floats.hpp"
+#include "kernels/float_environment.hpp"
+#include "kernels/views.hpp"
+#include "text.hpp"
+
+namespace tcemu {
+namespace detail {
+namespace {
+
+std::size_t scale_rows(const QuantizedTensor& t) { return ceil_div(t.rows, t.block_rows); }
+std::size_t scale_cols(const QuantizedTensor& t) { return ceil_div(t.cols, t.block_cols); }
+std::size_t code_width(const QuantizedTensor& t) {
+  return static_cast<std::size_t>(layout(t.format).width());
+}
+std::size_t scale_bytes(const QuantizedTensor& t) {
+  return static_cast<std::size_t>(storage_bytes(t.scale_format));
+}
+
+/// In elements. A swizzled tile holds 128 rows of 4 scales, as 32 runs of 4 rows that lie 32 apart
+/// (cuBLAS documentation, section 3.1.4.4).
+std::size_t scale_index(const QuantizedTensor& t, std::size_t row, std::size_t col) {
+  if (t.layout == ScaleLayout::linear) {
+    return row * scale_cols(t) + col;
+  }
+  const std::size_t tile = row / 128 * ceil_div<std::size_t>(scale_cols(t), 4) + col / 4;
+  return 512 * tile + 16 * (row % 32) + 4 * (row / 32 % 4) + col % 4;
+}
+
+/// Sets every scale of `tensor`, in its layout, to scale_at(row, col).
+template <class ScaleAt>
+void fill_scales(QuantizedTensor& tensor, const ScaleAt& scale_at) {
+  tensor.scales.assign(count_elements(stored_scale_shape(tensor)) * scale_bytes(tensor), 0);
+  check_tensor(tensor);
+  for (std::size_t row = 0; row < scale_rows(tensor); ++row) {
+    for (std::size_t col = 0; col < scale_cols(tensor); ++col) {
+      write_element({tensor.scales.data(), tensor.scale_format}, 0, 0,
+                    scale_index(tensor, row, col), scale_at(row, col));
+    }
+  }
+}
+
+/// Calls `visit(row, col)` for each element, in an order that suits the tensor and its transpose.
+template <class Visit>
+void for_each_code(const QuantizedTensor& tensor, const Visit& visit) {
+  for_each_patch({.rows = tensor.rows, .cols = tensor.cols}, [&](const Region& where) {
+    for_each_element(where.extent(),
+                     [&](std::size_t i, std::size_t j) { visit(where.row + i, where.col + j); });
+  });
+}
+
+/// A code of 6 bits may reach into the next byte.
+Bits read_code(const std::uint8_t* row, std::size_t col, std::size_t width) {
+  const std::size_t bit = col * width;
+  const Bits next = bit % 8 + width > 8 ? row[bit / 8 + 1] : 0;
+  return (next << 8 | row[bit / 8]) >> (bit % 8) & low_bits(static_cast<int>(width));
+}
+
+void add_code(std::uint8_t* row, std::size_t col, std::size_t width, Bits code) {
+  const std::size_t bit = col * width;
+  row[bit / 8] |= static_cast<std::uint8_t>(code << (bit % 8));
+  if (bit % 8 + width > 8) {
+    row[bit / 8 + 1] |= static_cast<std::uint8_t>(code >> (8 - bit % 8));
+  }
+}
+
+}  // namespace
+
+std::size_t bytes_per_row(const QuantizedTensor& tensor) {
+  return ceil_div<std::size_t>(tensor.cols * code_width(tensor), 8);
+}
+
+Shape stored_scale_shape(const QuantizedTensor& tensor) {
+  if (tensor.block_rows == 0 || tensor.block_cols == 0) {
+    fail("a quantised tensor's blocks cannot be empty");
+  }
+  if (tensor.layout == ScaleLayout::linear) {
+    return {scale_rows(tensor), scale_cols(tensor)};
+  }
+  return {round_up<std::size_t>(scale_rows(tensor), 128),
+          round_up<std::size_t>(scale_cols(tensor), 4)};
+}
+
+void check_tensor(const QuantizedTensor& tensor) {
+  const Format scale = tensor.scale_format;
+  if (!is_input(tensor.format) || storage_bytes(tensor.format) != 1) {
+    fail("a quantised tensor holds FP8, FP6 or FP4 codes, not ", tensor.format);
+  }
+  if (layout(scale).has_sign && (scale != Format::f32 || tensor.layout != ScaleLayout::linear)) {
+    fail("scales are ue4m3 or ue8m0, or f32 in the linear layout; not ", scale, " and ",
+         tensor.layout);
+  }
+  count_elements({tensor.rows, tensor.cols});
+  const std::size_t codes = tensor.rows * bytes_per_row(tensor);
+  const std::size_t scales = count_elements(stored_scale_shape(tensor)) * scale_bytes(tensor);
+  if (tensor.codes.size() != codes || tensor.scales.size() != scales) {
+    fail(tensor.rows, " x ", tensor.cols, " values of ", tensor.format, " in blocks of ",
+         tensor.block_rows, " x ", tensor.block_cols, " need ", codes, " bytes of codes and ",
+         scales, " of scales, not ", tensor.codes.size(), " and ", tensor.scales.size());
+  }
+}
+
+Unpacked unpack(const QuantizedTensor& tensor) {
+  check_tensor(tensor);
+  Unpacked result{Array(tensor.format, {tensor.cols, tensor.rows}),
+                  Array(tensor.scale_format, {scale_cols(tensor), tensor.rows}),
+                  tensor.block_rows,
+                  tensor.block_cols,
+                  tensor.global_scale,
+                  tensor.amax};
+  const std::size_t stride = bytes_per_row(tensor);
+  const std::size_t width = code_width(tensor);
+  for_each_code(tensor, [&](std::size_t row, std::size_t col) {
+    result.codes.bytes[col * tensor.rows + row] =
+        static_cast<std::byte>(read_code(&tensor.codes[row * stride], col, width));
+  });
+  const MatrixView scales = result.scales.view();
+  for (std::size_t row = 0; row < tensor.rows; ++row) {
+    for (std::size_t block = 0; block < scales.rows; ++block) {
+      write_element(scales, 0, block, row, tensor.scale(row / tensor.block_rows, block));
+    }
+  }
+  return result;
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Bits QuantizedTensor::code(std::size_t row, std::size_t col) const {
+  return read_code(&codes[row * bytes_per_row(*this)], col, code_width(*this));
+}
+
+Bits QuantizedTensor::scale(std::size_t block_row, std::size_t block_col) const {
+  return read_element({scales.data(), scale_format}, 0, 0,
+                      scale_index(*this, block_row, block_col));
+}
+
+QuantizedTensor quantize(const ConstMatrixView& x, const Quantizer& quantizer, int threads) {
+  if (x.batches != 1) {
+    fail("only one matrix can be quantised at a time, not ", x.batches);
+  }
+  check_view("the matrix", x, x.rows, x.cols, 1);
+  const Unpacked lines = quantize_lines(x.transposed(), quantizer, threads);
+  QuantizedTensor tensor{.format = quantizer.format,
+                         .rows = x.rows,
+                         .cols = x.cols,
+                         .scale_format = lines.scales.format,
+                         .block_rows = lines.block_lines,
+                         .block_cols = lines.block_length,
+                         .global_scale = lines.global_scale,
+                         .amax = lines.amax};
+  const std::size_t stride = bytes_per_row(tensor);
+  const std::size_t width = code_width(tensor);
+  tensor.codes.resize(tensor.rows * stride);
+  for_each_code(tensor, [&](std::size_t row, std::size_t col) {
+    add_code(&tensor.codes[row * stride], col, width,
+             static_cast<Bits>(lines.codes.bytes[col * x.rows + row]));
+  });
+  const ConstMatrixView scales = lines.scales.view();
+  fill_scales(tensor, [&](std::size_t row, std::size_t col) {
+    return read_element(scales, 0, col, row * tensor.block_rows);
+  });
+  return tensor;
+}
+
+std::vector<float> dequantize(const QuantizedTensor& tensor) {
+  check_tensor(tensor);
+  const FloatEnvironment standard;
+  std::array<float, 256> value_of{};
+  for (Bits code = 0; code < value_of.size(); ++code) {
+    value_of[code] = to_float(code, tensor.format);
+  }
+  const std::size_t stride = bytes_per_row(tensor);
+  const std::size_t width = code_width(tensor);
+  std::vector<float> values(tensor.rows * tensor.cols);
+  for (std::size_t row = 0; row < tensor.rows; ++row) {
+    for (std::size_t col = 0, block = 0; col < tensor.cols; ++block) {
+      const float scale =
+          to_float(tensor.scale(row / tensor.block_rows, block), tensor.scale_format) *
+          tensor.global_scale;
+      for (std::size_t n = std::min(tensor.block_cols, tensor.cols - col); n > 0; --n, ++col) {
+        values[row * tensor.cols + col] =
+            value_of[read_code(&tensor.codes[row * stride], col, width)] * scale;
+      }
+    }
+  }
+  return values;
+}
+
+QuantizedTensor with_layout(QuantizedTensor tensor, ScaleLayout layout) {
+  check_tensor(tensor);
+  std::vector<std::uint8_t> codes = std::move(tensor.codes);
+  QuantizedTensor result = tensor;
+  result.codes = std::move(codes);
+  result.layout = layout;
+  fill_scales(result, [&](std::size_t row, std::size_t col) { return tensor.scale(row, col); });
+  return result;
+}
+
+}  // namespace tcemu

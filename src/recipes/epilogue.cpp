@@ -1,0 +1,102 @@
+#include "recipes/epilogue.hpp"
+
+#include <cmath>
+
+#include "kernels/views.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+float effective_alpha(const Job& job) {
+  const Recipe& recipe = job.recipe;
+  if (job.a.amax && job.b.amax) {  // Transformer Engine's NVFP4; 2688 is 6 * 448.
+    const float alpha = recipe.alpha * (recipe.scale_a * recipe.scale_b);
+    return alpha * *job.a.amax * *job.b.amax * (1.0F / (2688 * 2688));
+  }
+  return recipe.alpha *
+         ((recipe.scale_a * job.a.global_scale) * (recipe.scale_b * job.b.global_scale));
+}
+
+const float* line_scales(const Recipe& recipe, const Input& input) {
+  return recipe.scaling == Scaling::epilogue && !input.scales.empty() ? input.scales.data()
+                                                                      : nullptr;
+}
+
+}  // namespace
+
+Finisher::Finisher(const Job& job)
+    : job_(job),
+      alpha_(effective_alpha(job)),
+      scale_result_(storage_bytes(job.recipe.out) == 1 ? job.recipe.scale_result : 1),
+      overflow_(job.recipe.out_overflow.value_or(
+          storage_bytes(job.recipe.out) == 1 ? Overflow::saturate : Overflow::inf_or_nan)),
+      row_scales_(line_scales(job.recipe, job.a)),
+      col_scales_(line_scales(job.recipe, job.b)) {}
+
+inline Finisher::Scaled Finisher::scaled(float sum, std::size_t row, std::size_t col) const {
+  if (!job_.a.exponents.empty()) {
+    sum = std::ldexp(sum, -job_.a.exponents[row] - job_.b.exponents[col]);
+  }
+  Scaled x{alpha_, sum};
+  if (col_scales_ != nullptr) {
+    x = {col_scales_[col], x.factor * x.value};
+  }
+  if (row_scales_ != nullptr) {
+    x = {row_scales_[row], x.factor * x.value};
+  }
+  return x;
+}
+
+inline float Finisher::combine(Scaled x, float beta, const float* c, const float* bias) const {
+  const Epilogue form = job_.recipe.epilogue;
+  const bool fuses_bias = bias != nullptr && job_.recipe.fuse_bias;
+  float y = 0;
+  if (c != nullptr && form == Epilogue::fma_alpha) {
+    y = std::fma(x.factor, x.value, fuses_bias ? std::fma(beta, *c, *bias) : beta * *c);
+  } else {
+    y = fuses_bias ? std::fma(x.factor, x.value, *bias) : x.factor * x.value;
+    if (c != nullptr) {
+      y = form == Epilogue::fma_beta ? std::fma(beta, *c, y) : y + beta * *c;
+    }
+  }
+  return bias != nullptr && !fuses_bias ? y + *bias : y;
+}
+
+void Finisher::scale(Patch& sums, const Region& where) const {
+  for_each_element(where.extent(), [&](std::size_t i, std::size_t j) {
+    const Scaled x = scaled(sums[i][j], where.row + i, where.col + j);
+    sums[i][j] = x.factor * x.value;
+  });
+}
+
+void Finisher::finish(Patch& sums, const Region& where, bool is_scaled) const {
+  const Recipe& recipe = job_.recipe;
+  // As in BLAS, a beta of 0 means that C is not read, so its NaNs do not count.
+  const bool has_c = job_.c && recipe.epilogue != Epilogue::accumulator && recipe.beta != 0;
+  Patch c;
+  Patch bias;
+  if (has_c) {
+    read_patch(*job_.c, where, {Format::f32}, c);
+  }
+  if (job_.bias) {
+    read_patch(*job_.bias, where, {Format::f32}, bias);
+  }
+  for_each_element(where.extent(), [&](std::size_t i, std::size_t j) {
+    const Scaled x =
+        is_scaled ? Scaled{1, sums[i][j]} : scaled(sums[i][j], where.row + i, where.col + j);
+    sums[i][j] = scale_result_ * combine(x, recipe.beta, has_c ? &c[i][j] : nullptr,
+                                         job_.bias ? &bias[i][j] : nullptr);
+  });
+  round_patch(sums, where.extent(), recipe.out, overflow_);
+}
+
+void Finisher::accumulate(Patch& output, const Patch& sums, const Region& where) const {
+  for_each_element(where.extent(), [&](std::size_t i, std::size_t j) {
+    Scaled x = scaled(sums[i][j], where.row + i, where.col + j);
+    x.factor *= scale_result_;
+    output[i][j] = combine(x, 1, &output[i][j], nullptr);
+  });
+  round_patch(output, where.extent(), job_.recipe.out, overflow_);
+}
+
+}  // namespace tcemu::detail
