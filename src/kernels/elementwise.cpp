@@ -20,6 +20,27 @@ void convert_words(Words* rows, Extent extent, Format from, Conversion conversio
   });
 }
 
+void transpose(const Words* in, Extent extent, Words* out) {
+#if HWY_TARGET == HWY_SCALAR
+  for_each_element(extent, [&](std::size_t i, std::size_t j) { out[i][j] = in[j][i]; });
+#else
+  const hn::FixedTag<std::uint32_t, 4> quad;
+  for (std::size_t i = 0; i < extent.rows; i += 4) {
+    for (std::size_t j = 0; j < extent.cols; j += 4) {
+      const auto row = [&](std::size_t n) HWY_ATTR { return hn::Load(quad, &in[j + n][i]); };
+      const auto even_low = hn::InterleaveLower(quad, row(0), row(2));
+      const auto even_high = hn::InterleaveUpper(quad, row(0), row(2));
+      const auto odd_low = hn::InterleaveLower(quad, row(1), row(3));
+      const auto odd_high = hn::InterleaveUpper(quad, row(1), row(3));
+      hn::Store(hn::InterleaveLower(quad, even_low, odd_low), quad, &out[i][j]);
+      hn::Store(hn::InterleaveUpper(quad, even_low, odd_low), quad, &out[i + 1][j]);
+      hn::Store(hn::InterleaveLower(quad, even_high, odd_high), quad, &out[i + 2][j]);
+      hn::Store(hn::InterleaveUpper(quad, even_high, odd_high), quad, &out[i + 3][j]);
+    }
+  }
+#endif
+}
+
 void add_patch(Patch& sum, const Patch& addend, Extent extent) {
   for_each_vector(extent, [&](std::size_t i, std::size_t j) HWY_ATTR {
     store(load(&sum[i][j]) + load(&addend[i][j]), &sum[i][j]);
@@ -41,11 +62,16 @@ HWY_AFTER_NAMESPACE();
 namespace tcemu::detail {
 
 HWY_EXPORT(convert_words);
+HWY_EXPORT(transpose);
 HWY_EXPORT(add_patch);
 HWY_EXPORT(round_patch);
 
 void convert_words(Words* rows, Extent extent, Format from, const Conversion& conversion) {
   HWY_DYNAMIC_DISPATCH(convert_words)(rows, extent, from, conversion);
+}
+
+void transpose(const Words* in, Extent extent, Words* out) {
+  HWY_DYNAMIC_DISPATCH(transpose)(in, extent, out);
 }
 
 void add_patch(Patch& sum, const Patch& addend, Extent extent) {

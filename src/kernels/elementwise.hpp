@@ -17,6 +17,9 @@ struct Conversion {
 /// convert(), in place, over the extent of `rows`. Neither format is f64 or ue8m0.
 void convert_words(Words* rows, Extent extent, Format from, const Conversion& conversion);
 
+/// out[i][j] = in[j][i] over the extent of `out`, whose sides are multiples of 4.
+void transpose(const Words* in, Extent extent, Words* out);
+
 /// sum += addend, in the current rounding mode.
 void add_patch(Patch& sum, const Patch& addend, Extent extent);
 

@@ -44,6 +44,7 @@ struct Region {
   std::size_t rows = 0;
   std::size_t cols = 0;
 
+  bool operator==(const Region&) const = default;
   Extent extent() const { return {rows, cols}; }
   Region transposed() const { return {batch, col, row, cols, rows}; }
 };

@@ -70,24 +70,50 @@ void pack_products(const Model& model, Side side, std::size_t width, PackedBlock
   block.has_special = any(special);
 }
 
-/// The scale's significand goes into the values: an e2m1 times a ue4m3 has at most 6 bits.
-void pack_groups(const Model& model, std::size_t width, const PackedBlock& block) {
+/// An e2m1 times a ue4m3 has at most 6 bits, so the values are exact.
+void pack_groups(const Model& model, std::size_t width, PackedBlock& block) {
   constexpr Layout e2m1 = layout(Format::e2m1);
   const Layout scale_layout = layout(model.scale);
-  for (std::size_t group = 0; group < block.length / group_size; ++group) {
-    for (std::size_t j = 0; j < width; j += lanes) {
-      const Fields scale = take_apart(scale_layout, load(&block.scale_codes[group][j]));
-      const Floats significand = scale.value(ints(-scale_layout.fraction_bits));
+  const PackedBlock out = block;
+  const std::size_t groups = out.length / group_size;
+  Ints top = ints(-max_folded_exponent);
+  Ints least_top = ints(max_folded_exponent);
+  Ints spread = ints(0);
+  Mask special = ints(0) > ints(0);
+
+  for (std::size_t j = 0; j < width; j += lanes) {
+    Floats squares = floats(0);
+    Ints least = ints(max_folded_exponent);
+    for (std::size_t group = 0; group < groups; ++group) {
+      const Fields scale = take_apart(scale_layout, load(&out.scale_codes[group][j]));
+      const Ints folded = clamp(scale.exponent, -max_folded_exponent, max_folded_exponent);
+      const Floats factor = scale.value(folded - ints(scale_layout.fraction_bits));
       Ints nonzero = ints(0);
       for (std::size_t k = group * group_size; k < (group + 1) * group_size; ++k) {
-        const Floats value = decode_floats(e2m1, load(&block.codes[k][j])) * significand;
-        store(value, &block.values[k][j]);
+        const Floats value = decode_floats(e2m1, load(&out.codes[k][j])) * factor;
+        store(value, &out.values[k][j]);
         nonzero = nonzero + nonzero + hn::Min(exponent_field(value), ints(1));
+        squares = hn::MulAdd(value, value, squares);
       }
-      store(nonzero, &block.gaps[group][j]);
-      store(scale.exponent, &block.exponents[group][j]);
+      store(nonzero, &out.gaps[group][j]);
+      store(scale.exponent, &out.exponents[group][j]);
+      store(scale.exponent - folded, &out.exponents[groups + group][j]);
+
+      const Mask counts = nonzero > ints(0);
+      top = hn::IfThenElse(counts, hn::Max(top, scale.exponent), top);
+      least = hn::IfThenElse(counts, hn::Min(least, scale.exponent), least);
+      special = hn::Or(special, scale.special);
     }
+    // The factor outweighs the rounding errors in the sum of squares.
+    const Ints last_place = least - ints(e2m1.fraction_bits + scale_layout.fraction_bits);
+    const Ints top_bit = exponent_field(squares * floats(1 + 0x1p-16F)) - ints(f32_bias - 1);
+    spread = hn::Max(spread, top_bit - last_place - last_place);
+    least_top = hn::Min(least_top, least);
   }
+  block.top = largest(top);
+  block.least_top = -largest(hn::Neg(least_top));
+  block.spread = largest(spread);
+  block.has_special = any(special);
 }
 
 }  // namespace

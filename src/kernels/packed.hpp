@@ -23,6 +23,9 @@ inline constexpr int zero_gap = 255;
 /// Under Rule::grouped, the most groups in a block that the kernel takes.
 inline constexpr std::size_t max_groups = 4;
 
+/// Under Rule::grouped, values hold their scale, as far as this power of two either way.
+inline constexpr int max_folded_exponent = 40;
+
 struct PackedBlock {
   std::size_t length = 0;        ///< Values in each lane; `codes` and `values` have that many rows.
   Words* codes = nullptr;        ///< The inputs as they came, for the scalar rule.
@@ -35,13 +38,16 @@ struct PackedBlock {
   Words* gaps = nullptr;
 
   /// Rule::block: each lane's largest exponent, with its scale's. Rule::grouped: a row for each
-  /// group, holding the scales' exponents.
+  /// group with its scale's exponent, then one for each with what the values do not hold of that.
   Lanes<std::int32_t>* exponents = nullptr;
 
   // Over all lanes, to choose the kernel's path.
-  int top = 0;  ///< The largest of `exponents`.
+  int top = 0;  ///< The largest and the least exponent of the lanes or groups.
   int least_top = 0;
-  int spread = 0;  ///< The largest real gap.
+
+  /// Rule::block: the largest real gap. Rule::grouped: the bits in a lane's sum of squares, counted
+  /// from its last place.
+  int spread = 0;
   bool has_special = false;
 };
 

@@ -1,7 +1,6 @@
 #include "kernels/panel.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "kernels/views.hpp"
 #include "tcemu/detail/chain.hpp"
@@ -57,12 +56,9 @@ void Panel::pack(const Region& where) {
   grow(values_, count * longest_);
   grow(gaps_, count * longest_);
   grow(scale_codes_, count * groups_);
-  grow(exponents_, count * groups_);
+  grow(exponents_, 2 * count * groups_);
 
-  // The inputs are read in the order in which they lie in memory.
-  const bool across = count != 0 && reserved_[0].operand->values.col_stride == 1;
-  for (std::size_t n = 0; n < count; ++n) {
-    const std::size_t index = across ? n % strips * slots_ + n / strips : n;
+  for (std::size_t index = 0; index < count; ++index) {
     const BlockSource& source = reserved_[index % slots_];
     Region strip = where;
     strip.col += index / slots_ * strip_width;
@@ -74,38 +70,52 @@ void Panel::pack(const Region& where) {
              .scale_codes = &scale_codes_[index * groups_],
              .values = &values_[index * longest_],
              .gaps = &gaps_[index * longest_],
-             .exponents = &exponents_[index * groups_]};
-    read_codes(source, strip, block);
-    if (model_.rule == Rule::fma_chain) {
-      block.length = std::min(block.length, source.end - source.first);  // Zeros could undo a -0.
-    } else {
-      pack_block(model_, side_, strip.cols, block);
-    }
+             .exponents = &exponents_[2 * index * groups_]};
+    fill_block(source, strip, block);
   }
   reserved_.clear();
 }
 
-void Panel::read_codes(const BlockSource& source, const Region& where, PackedBlock& block) const {
-  const Operand& operand = *source.operand;
-  std::array<std::size_t, max_k> rows;
+const Words& Panel::staged_row(const Operand& operand, std::size_t k, Region strip) {
+  auto stage = std::find_if(stages_.begin(), stages_.end(),
+                            [&](const Stage& other) { return other.operand == &operand; });
+  if (stage == stages_.end()) {
+    stage = stages_.emplace(stage);
+    stage->operand = &operand;
+  }
+  strip.row = k - k % strip_width;
+  strip.rows = std::min(strip_width, operand.values.rows - strip.row);
+  if (stage->held != strip) {
+    stage->held = strip;
+    read_rows(operand.values, strip, {format_, operand.rounding, operand.overflow},
+              stage->codes.data());
+    if (const Format widened = side_ == Side::a ? model_.a : model_.b; widened != format_) {
+      convert_words(stage->codes.data(), strip.extent(), format_, {widened});
+    }
+  }
+  return stage->codes[k - strip.row];
+}
+
+void Panel::fill_block(const BlockSource& source, const Region& strip, PackedBlock& block) {
   for (std::size_t i = 0; i < block.length; ++i) {
     const int place = product_in_turn(model_, source.turn + static_cast<int>(i));
     const std::size_t k = source.first + static_cast<std::size_t>(place);
-    rows[i] = k < source.end ? k : padding_row;
-  }
-  read_rows(operand.values, where, {rows.data(), block.length},
-            {format_, operand.rounding, operand.overflow}, block.codes);
-  if (const Format widened = side_ == Side::a ? model_.a : model_.b; widened != format_) {
-    convert_words(block.codes, {block.length, where.cols}, format_, {widened});
-  }
+    block.codes[i] = k < source.end ? staged_row(*source.operand, k, strip) : Words{};
 
-  if (model_.scale_block != 0) {
-    const std::size_t groups = model_.rule == Rule::grouped ? block.length / group_size : 1;
-    for (std::size_t g = 0; g < groups; ++g) {
-      const std::size_t k = rows[g * group_size];
-      rows[g] = k == padding_row ? k : k / static_cast<std::size_t>(model_.scale_block);
+    if (model_.scale_block != 0 && i % group_size == 0 && i / group_size < groups_) {
+      Words& scales = block.scale_codes[i / group_size];
+      const std::size_t row = k / static_cast<std::size_t>(model_.scale_block);
+      scales = {};
+      if (k < source.end) {
+        read_rows(source.operand->scales, {strip.batch, row, strip.col, 1, strip.cols},
+                  {model_.scale}, &scales);
+      }
     }
-    read_rows(operand.scales, where, {rows.data(), groups}, {model_.scale}, block.scale_codes);
+  }
+  if (model_.rule == Rule::fma_chain) {
+    block.length = std::min(block.length, source.end - source.first);  // Zeros could undo a -0.
+  } else {
+    pack_block(model_, side_, strip.cols, block);
   }
 }
 

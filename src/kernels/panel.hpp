@@ -1,8 +1,8 @@
 // The packed blocks of one side of a tile, for a stretch of K that fits the caches.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <span>
 #include <vector>
 
 #include "kernels/elementwise.hpp"
@@ -49,7 +49,16 @@ class Panel {
   const PackedBlock* strip(std::size_t index) const { return &blocks_[index * slots_]; }
 
  private:
-  void read_codes(const BlockSource& source, const Region& where, PackedBlock& block) const;
+  /// The codes of one strip over a stretch of K. Reading so many at once suits the memory system,
+  /// and the blocks then copy theirs from here.
+  struct Stage {
+    const Operand* operand = nullptr;
+    Region held;
+    std::array<Words, strip_width> codes;
+  };
+
+  const Words& staged_row(const Operand& operand, std::size_t k, Region strip);
+  void fill_block(const BlockSource& source, const Region& strip, PackedBlock& block);
 
   Model model_;
   Format format_;  ///< Before any widening.
@@ -57,6 +66,7 @@ class Panel {
   std::size_t longest_;  ///< Values in a block, at most.
   std::size_t groups_;   ///< Rows of scales and exponents in a block, at most.
   std::size_t slots_ = 0;
+  std::vector<Stage> stages_;  ///< One for each operand.
   std::vector<BlockSource> reserved_;
   std::vector<PackedBlock> blocks_;
   std::vector<Words> codes_;

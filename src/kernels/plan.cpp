@@ -53,6 +53,8 @@ std::optional<Plan> make_plan(const Model& model, Format c, int c_shift) {
     return plan;
   }
   if (model.rule == Rule::grouped) {
+    plan.product_bits =
+        2 * (layout(Format::e2m1).fraction_bits + layout(model.scale).fraction_bits);
     return fits_group_kernel(model, plan) ? std::optional(plan) : std::nullopt;
   }
   if (!fits_block_kernel(model, plan)) {

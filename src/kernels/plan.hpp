@@ -25,6 +25,7 @@ struct Plan {
   int c_floor;  ///< The least that a block's exponent can be if c is not zero.
   int c_shift;  ///< Exponents, the floors too, are this much too high until the result is scaled.
   int kept;
+  int product_bits;  ///< Rule::grouped: how far below its scales' exponent a term's last place is.
   int min_exponent;  ///< D's.
   int max_exponent;
   Rounding rounding;

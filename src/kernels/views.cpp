@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "tcemu/convert.hpp"
 #include "text.hpp"
@@ -30,42 +29,61 @@ void store(T value, std::byte* to, std::ptrdiff_t index) {
 
 bool fits_lanes(Format format) { return format != Format::f64 && format != Format::ue8m0; }
 
-/// Walks the matrix in the order in which it lies in memory.
+/// Reads `count` elements that follow one another. The copy tells the compiler that nothing
+/// overlaps, and the loop's fixed length that it can use vectors.
 template <class T, class Map>
-void gather(const ConstMatrixView& view, const Region& where, std::span<const std::size_t> rows,
-            Words* out, const Map& map) {
-  const std::ptrdiff_t col_stride = view.col_stride;
-  const std::size_t cols = where.cols;
-  const std::byte* corner = address(view, where.batch, 0, where.col);
-
-  // Padding comes last, since k ascends within a block.
-  const auto count =
-      static_cast<std::size_t>(std::find(rows.begin(), rows.end(), padding_row) - rows.begin());
-  std::array<std::ptrdiff_t, max_k> starts;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    starts[i] = i < count ? static_cast<std::ptrdiff_t>(rows[i]) * view.row_stride : 0;
-    std::fill(out[i].data() + (i < count ? cols : 0), out[i].data() + strip_width, 0);
+void read_line(const std::byte* from, std::size_t count, Words& out, const Map& map) {
+  std::array<T, strip_width> line;
+  if (count == strip_width) {
+    std::memcpy(line.data(), from, sizeof line);
+  } else {
+    line.fill(0);
+    std::memcpy(line.data(), from, count * sizeof(T));
   }
+  for (std::size_t j = 0; j < strip_width; ++j) {
+    out[j] = map(line[j]);
+  }
+}
 
-  if (col_stride == 1) {
-    for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t j = 0; j < cols; ++j) {
-        out[i][j] = map(load<T>(corner, starts[i] + static_cast<std::ptrdiff_t>(j)));
+/// The processor cannot follow a strip's many streams by itself.
+template <class T>
+void prefetch_line(const std::byte* from) {
+  for (std::size_t offset = 0; offset < sizeof(T) * strip_width; offset += 64) {
+    hwy::Prefetch(from + offset);
+  }
+}
+
+/// Reads `where`, at most a patch, in the order in which it lies in memory.
+template <class T, class Map>
+void gather(const ConstMatrixView& view, const Region& where, Words* out, const Map& map) {
+  constexpr auto size = static_cast<std::ptrdiff_t>(sizeof(T));
+  const std::byte* corner = address(view, where.batch, where.row, where.col);
+  const auto read_lines = [&](Extent extent, std::ptrdiff_t stride, bool more_follow,
+                              Words* lines) {
+    for (std::size_t i = 0; i < extent.rows; ++i) {
+      const std::byte* line = corner + static_cast<std::ptrdiff_t>(i) * stride * size;
+      read_line<T>(line, extent.cols, lines[i], map);
+      if (more_follow) {
+        prefetch_line<T>(line + sizeof(T) * strip_width);
       }
     }
+  };
+  if (view.col_stride == 1 && where.cols > 1) {
+    read_lines(where.extent(), view.row_stride, where.col + 2 * strip_width <= view.cols, out);
     return;
   }
-  if (count == 0) {
+  std::fill_n(out, where.rows, Words{});
+  if (view.row_stride == 1 && where.rows % 16 == 0 && where.cols % 4 == 0) {
+    PatchWords columns;
+    read_lines(where.transposed().extent(), view.col_stride,
+               where.row + 2 * strip_width <= view.rows, columns.data());
+    transpose(columns.data(), where.extent(), out);
     return;
   }
-  // The processor cannot follow so many streams by itself.
-  const std::size_t ahead = std::min(rows[count - 1] + 128 / sizeof(T), view.rows - 1);
-  const std::byte* next = address(view, where.batch, ahead, where.col);
-  for (std::size_t j = 0; j < cols; ++j) {
-    const std::ptrdiff_t line = static_cast<std::ptrdiff_t>(j) * col_stride;
-    hwy::Prefetch(next + line * static_cast<std::ptrdiff_t>(sizeof(T)));
-    for (std::size_t i = 0; i < count; ++i) {
-      out[i][j] = map(load<T>(corner, starts[i] + line));
+  for (std::size_t j = 0; j < where.cols; ++j) {
+    const std::byte* column = corner + static_cast<std::ptrdiff_t>(j) * view.col_stride * size;
+    for (std::size_t i = 0; i < where.rows; ++i) {
+      out[i][j] = map(load<T>(column, static_cast<std::ptrdiff_t>(i) * view.row_stride));
     }
   }
 }
@@ -82,12 +100,6 @@ void scatter(const Words* rows, const Region& where, const MatrixView& view, con
   }
 }
 
-std::array<std::size_t, strip_width> rows_from(std::size_t first) {
-  std::array<std::size_t, strip_width> rows{};
-  std::iota(rows.begin(), rows.end(), first);
-  return rows;
-}
-
 /// Compares values, so that a NaN stays unchanged whatever its bits.
 std::size_t convert_one(const ConstMatrixView& from, const MatrixView& to, std::size_t col,
                         const Conversion& conversion) {
@@ -100,9 +112,8 @@ std::size_t convert_one(const ConstMatrixView& from, const MatrixView& to, std::
 
 std::size_t convert_patch(const ConstMatrixView& from, const MatrixView& to, const Region& where,
                           const Conversion& conversion) {
-  const auto rows = rows_from(where.row);
   PatchWords before;
-  read_rows(from, where, {rows.data(), where.rows}, {from.format}, before.data());
+  read_rows(from, where, {from.format}, before.data());
   PatchWords after = before;
   convert_words(after.data(), where.extent(), from.format, conversion);
   write_rows(after.data(), where, to);
@@ -131,29 +142,28 @@ void write_element(const MatrixView& view, std::size_t batch, std::size_t row, s
                [&]<class T>(T) { store(static_cast<T>(bits), address(view, batch, row, col), 0); });
 }
 
-void read_rows(const ConstMatrixView& view, const Region& where, std::span<const std::size_t> rows,
-               const Conversion& conversion, Words* out) {
+void read_rows(const ConstMatrixView& view, const Region& where, const Conversion& conversion,
+               Words* out) {
   const bool same = view.format == conversion.to;
   with_storage(view.format, [&]<class T>(T) {
     if (same || fits_lanes(view.format)) {
-      gather<T>(view, where, rows, out, [](T bits) { return static_cast<std::uint32_t>(bits); });
+      gather<T>(view, where, out, [](T bits) { return static_cast<std::uint32_t>(bits); });
     } else {
-      gather<T>(view, where, rows, out, [&](T bits) {
+      gather<T>(view, where, out, [&](T bits) {
         return static_cast<std::uint32_t>(
             convert(bits, view.format, conversion.to, conversion.rounding, conversion.overflow));
       });
     }
   });
   if (!same && fits_lanes(view.format)) {
-    convert_words(out, {rows.size(), where.cols}, view.format, conversion);
+    convert_words(out, where.extent(), view.format, conversion);
   }
 }
 
 void read_patch(const ConstMatrixView& view, const Region& where, const Conversion& conversion,
                 Patch& out) {
-  const auto rows = rows_from(where.row);
   PatchWords words;
-  read_rows(view, where, {rows.data(), where.rows}, conversion, words.data());
+  read_rows(view, where, conversion, words.data());
   if (conversion.to != Format::f32) {
     convert_words(words.data(), where.extent(), conversion.to, {Format::f32});
   }

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <span>
 #include <string_view>
 #include <type_traits>
 
@@ -48,13 +47,10 @@ Bits read_element(const ConstMatrixView& view, std::size_t batch, std::size_t ro
 void write_element(const MatrixView& view, std::size_t batch, std::size_t row, std::size_t col,
                    Bits bits);
 
-/// Stands for a row of zeros in read_rows(). No real row follows one.
-inline constexpr std::size_t padding_row = SIZE_MAX;
-
-/// out[i][j] = view(rows[i], where.col + j) for j below where.cols, converted if the formats
-/// differ. The remaining lanes are zero.
-void read_rows(const ConstMatrixView& view, const Region& where, std::span<const std::size_t> rows,
-               const Conversion& conversion, Words* out);
+/// Reads at most a patch's worth of bit patterns, converted if the formats differ. The remaining
+/// lanes of each row are zero.
+void read_rows(const ConstMatrixView& view, const Region& where, const Conversion& conversion,
+               Words* out);
 
 /// Reads at most a patch's worth of values, rounded to the conversion's format.
 void read_patch(const ConstMatrixView& view, const Region& where, const Conversion& conversion,

@@ -4,6 +4,7 @@
 #include "quantize/scale_rules.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cfloat>
 #include <cmath>
@@ -24,6 +25,14 @@ float from_field(std::uint32_t field) { return std::bit_cast<float>(field << 23)
 
 /// The exponent field of the least power of two that is not below x.
 std::uint32_t field_rounded_up(float x) { return (word_of(x) + fraction_mask) >> 23; }
+
+constexpr auto ue4m3_values = [] {
+  std::array<float, 128> values{};
+  for (Bits code = 0; code < values.size(); ++code) {
+    values[code] = to_float(code, Format::ue4m3);
+  }
+  return values;
+}();
 
 Bits to_ue4m3(float x) {
   return to_bits(x, Format::ue4m3, Rounding::nearest_even, Overflow::saturate);
@@ -83,14 +92,14 @@ BlockScale ScaleChooser::nvfp4(float block_max) const {
   if (quantizer_.rule == nvfp4_modelopt) {
     const float wanted = block_max / (6 * decode_);
     const Bits code = to_ue4m3(wanted == 0 ? 1 : std::max(wanted, 0x1p-9F));
-    return {code, to_float(code, Format::ue4m3) * decode_};
+    return {code, ue4m3_values[code] * decode_};
   }
   if (quantizer_.rule == nvfp4_te) {
     const Bits code = to_ue4m3(block_max * (encode_ * (1.0F / 6)));
-    return {code, std::fmin(1 / (to_float(code, Format::ue4m3) * decode_), FLT_MAX)};
+    return {code, std::fmin(1 / (ue4m3_values[code] * decode_), FLT_MAX)};
   }
   const Bits code = to_ue4m3(encode_ * (block_max * (1.0F / 6)));
-  return {code, code == 0 ? 0 : 1 / (to_float(code, Format::ue4m3) * decode_)};
+  return {code, code == 0 ? 0 : 1 / (ue4m3_values[code] * decode_)};
 }
 
 BlockScale ScaleChooser::mx(float block_max) const {

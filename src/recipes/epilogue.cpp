@@ -81,12 +81,21 @@ void Finisher::finish(Patch& sums, const Region& where, bool is_scaled) const {
   if (job_.bias) {
     read_patch(*job_.bias, where, {Format::f32}, bias);
   }
-  for_each_element(where.extent(), [&](std::size_t i, std::size_t j) {
-    const Scaled x =
-        is_scaled ? Scaled{1, sums[i][j]} : scaled(sums[i][j], where.row + i, where.col + j);
-    sums[i][j] = scale_result_ * combine(x, recipe.beta, has_c ? &c[i][j] : nullptr,
-                                         job_.bias ? &bias[i][j] : nullptr);
-  });
+  const bool alpha_alone = !has_c && !job_.bias && !is_scaled && row_scales_ == nullptr &&
+                           col_scales_ == nullptr && job_.a.exponents.empty();
+  if (alpha_alone) {  // The common case, in a loop that compilers vectorise.
+    for_each_element(where.extent(),
+                     [&sums, alpha = alpha_, last = scale_result_](std::size_t i, std::size_t j) {
+                       sums[i][j] = last * (alpha * sums[i][j]);
+                     });
+  } else {
+    for_each_element(where.extent(), [&](std::size_t i, std::size_t j) {
+      const Scaled x =
+          is_scaled ? Scaled{1, sums[i][j]} : scaled(sums[i][j], where.row + i, where.col + j);
+      sums[i][j] = scale_result_ * combine(x, recipe.beta, has_c ? &c[i][j] : nullptr,
+                                           job_.bias ? &bias[i][j] : nullptr);
+    });
+  }
   round_patch(sums, where.extent(), recipe.out, overflow_);
 }
 

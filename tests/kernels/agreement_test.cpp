@@ -1,9 +1,12 @@
 // Every vector target against the scalar rule.
+#include <cmath>
+
 #include "conformance/checker.hpp"
 #include "kernels/panel.hpp"
 #include "kernels/plan.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
+#include "tcemu/convert.hpp"
 #include "tcemu/model_file.hpp"
 
 namespace {
@@ -72,6 +75,31 @@ TEST_CASE("Custom scaled models give the scalar rule's bits", "[kernels]") {
     model.block = random.pick({model.block, model.block, 16});
     model.rounding = random.pick({Rounding::toward_zero, Rounding::toward_zero, Rounding::up});
     check_families(model, random);
+  }
+}
+
+TEST_CASE("FP4 is exact on both sides of its quick path's limits", "[kernels]") {
+  Random random(15);
+  for (int i = 0; i < 400; ++i) {
+    const Model model = find_model(
+        "b200", {.a = Format::e2m1, .scale = i % 2 == 0 ? Format::ue4m3 : Format::ue8m0});
+    std::vector<Record> records =
+        make_records(model, i % 3 == 0 ? Family::carries : Family::raw, 4, 128, random);
+    const int centre = i % 2 == 0 ? random.between(-6, 5) : random.between(-45, 45);
+    const int spread = random.between(0, i % 2 == 0 ? 3 : 9);
+    const int c_exponent = 2 * centre + random.between(-20, 40);
+    for (Record& record : records) {
+      for (std::vector<Bits>* scales : {&record.scale_a, &record.scale_b}) {
+        for (Bits& scale : *scales) {
+          const double size = random.between(8, 15) / 8.0;
+          scale = to_bits(std::ldexp(size, centre + random.between(0, spread)), model.scale,
+                          Rounding::toward_zero);
+        }
+      }
+      record.c =
+          to_bits(std::ldexp(random.between(-(1 << 24), 1 << 24), c_exponent - 24), Format::f32);
+    }
+    check_all_pairs(model, {records[0]}, records);
   }
 }
 
