@@ -1,4 +1,4 @@
-// The vocabulary of the per-architecture tables. docs/adding-a-gpu.md says how to add one.
+// The vocabulary of the per-architecture tables. docs/architecture.md says how to add one.
 #pragma once
 
 #include <cstddef>

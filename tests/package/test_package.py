@@ -53,3 +53,18 @@ def test_the_readme_needs_only_the_headers(root, tmp_path):
         tmp_path / "main",
     )
     assert run(tmp_path / "main").strip() in re.findall(r"// (\S+)", sample)
+
+
+def test_the_samples_of_the_manual_run(root, prefix, tmp_path):
+    pages = "".join(page.read_text() for page in sorted(root.glob("docs/*.md")))
+    samples = re.findall(r"```cpp\n(.*?)```", pages, re.S)
+    project = "cmake_minimum_required(VERSION 3.24)\nproject(samples CXX)\nfind_package(tcemu)\n"
+    for i, sample in enumerate(samples):
+        (tmp_path / f"{i}.cpp").write_text(sample)
+        project += f"add_executable(s{i} {i}.cpp)\ntarget_link_libraries(s{i} tcemu::tcemu)\n"
+    (tmp_path / "CMakeLists.txt").write_text(project)
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path / "build", "-j", os.cpu_count())
+    assert samples
+    for i in range(len(samples)):
+        run(tmp_path / f"build/s{i}")
