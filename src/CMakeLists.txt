@@ -5,7 +5,13 @@ tcemu_require_multiprecision()
 tcemu_require_toml()
 
 add_library(tcemu STATIC
+  conformance/black_box.cpp
   conformance/checker.cpp
+  conformance/discover.cpp
+  conformance/features.cpp
+  conformance/fit.cpp
+  conformance/generators.cpp
+  conformance/variations.cpp
   io/array.cpp
   io/checkpoint.cpp
   io/input_file.cpp

@@ -1,0 +1,70 @@
+// Seeded inputs, each family aimed at one way of going wrong.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "conformance/random.hpp"
+#include "io/vector_set.hpp"
+
+namespace tcemu::detail {
+
+/// docs/probes.md says what each is for.
+enum class Family : std::uint8_t {
+  normal,
+  gaussian,
+  wide,
+  raw,
+  sparse,
+  subnormal,
+  floor,
+  overflow,
+  cancellation,
+  ties,
+  carries,
+  specials,
+  // From here on a record has only a few terms. See features.hpp.
+  guard_bits,
+  rounding,
+  unnormalised,
+  place_of_c,
+  blocks,
+  underflow,
+  scale_corners,
+};
+
+template <>
+struct Names<Family> {
+  static constexpr std::string_view what = "family";
+  static constexpr auto values =
+      spellings("normal", "gaussian", "wide", "raw", "sparse", "subnormal", "floor", "overflow",
+                "cancellation", "ties", "carries", "specials", "guard-bits", "rounding",
+                "unnormalised unnormalized", "place-of-c", "blocks", "underflow", "scale-corners");
+};
+
+inline constexpr auto families = [] {
+  std::array<Family, Names<Family>::values.size()> all{};
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i] = static_cast<Family>(i);
+  }
+  return all;
+}();
+
+/// Whether the family has anything of its own to try on this model.
+constexpr bool applies(Family family, const Model& model) {
+  return family != Family::scale_corners || model.scale_block != 0;
+}
+
+/// Inputs of `length` products, aimed at the model's own parameters. d is left zero.
+Record make_record(const Model& model, Family family, std::size_t length, Random& random);
+std::vector<Record> make_records(const Model& model, Family family, std::size_t count,
+                                 std::size_t length, Random& random);
+
+/// What `conform` runs and `generate` writes. Every fourth record is a chain of three instructions.
+/// A family's records do not depend on which other families are asked for.
+std::vector<Record> make_suite(const Model& model, Family family, std::size_t count,
+                               std::uint64_t seed);
+
+}  // namespace tcemu::detail
