@@ -38,6 +38,9 @@ target_include_directories(tcemu_core INTERFACE
 
 if(TCEMU_BUILD_LIBRARY)
   add_subdirectory(src)
+  if(TCEMU_BUILD_CLI OR TCEMU_BUILD_TESTS)
+    add_subdirectory(probes)
+  endif()
   if(TCEMU_BUILD_BENCHMARK)
     add_subdirectory(tools/benchmark)
   endif()

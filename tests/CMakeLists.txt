@@ -60,3 +60,5 @@ if(TCEMU_INSTALL)
   add_pytest(cuda package/test_cuda.py)
   set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endif()
+
+add_subdirectory(probes)

@@ -58,6 +58,14 @@ need_python_packages() {
   cp "$root/tests/requirements.txt" "$venv/"
 }
 
+# The probes' tests read machine code and compare layouts with CuTe's. Without these they skip.
+need_cuda_tools() {
+  local folder=$root/build/cuda-tools
+  [[ ! -x $folder/bin/nvdisasm ]] && command -v nvcc >/dev/null || return 0
+  quietly micromamba create -y -p "$folder" --override-channels -c conda-forge \
+    cuda-nvdisasm=13.2 cutlass=4.3.5 || echo "tcemu: some tests of the probes will be skipped" >&2
+}
+
 # build NAME TARGET [CMAKE OPTION...] builds in build/NAME. Runs at the same time take turns.
 build() {
   local folder=$root/build/$1 target=$2

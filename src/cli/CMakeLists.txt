@@ -2,14 +2,19 @@ tcemu_require_cli11()
 
 add_executable(tcemu_cli
   choices.cpp
+  conform.cpp
+  conform_report.cpp
+  discover.cpp
   dot.cpp
   gemm.cpp
+  generate.cpp
   json.cpp
   lists.cpp
   main.cpp
   matrices.cpp
   method.cpp
   models.cpp
+  probing.cpp
   product.cpp
   quantize.cpp
   recipes.cpp
@@ -19,4 +24,5 @@ tcemu_set_flags(tcemu_cli)
 set_target_properties(tcemu_cli PROPERTIES OUTPUT_NAME tcemu
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(tcemu_cli PRIVATE TCEMU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tcemu_cli PRIVATE tcemu_probes)
 target_link_libraries(tcemu_cli PRIVATE tcemu::tcemu CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -38,6 +38,16 @@ Query make_query(const ModelArguments& arguments) {
   return query;
 }
 
+bool is_wanted(const Model& model, const Query& query) {
+  const auto fits = [](const auto& wanted, const auto& value) {
+    return !wanted || wanted == value;
+  };
+  return fits(query.a, model.a) && fits(query.b, model.b) && fits(query.c, model.c) &&
+         fits(query.acc, model.d) && fits(query.instruction, model.origin.instruction) &&
+         fits(query.k, model.k) && fits(query.scale_block, model.scale_block) &&
+         (!query.scale || (model.scale_block != 0 && query.scale == model.scale));
+}
+
 Model choose_model(const ModelArguments& arguments) {
   if (arguments.gpu.has_value() == arguments.file.has_value()) {
     fail("give either --gpu, such as --gpu h100, or --model FILE");

@@ -25,6 +25,9 @@ Query make_query(const ModelArguments& arguments);
 Model choose_model(const ModelArguments& arguments);
 detail::Conversion choose_conversion(const ConversionArguments& arguments, Format to);
 
+/// Unlike in a lookup, whatever is left out matches everything.
+bool is_wanted(const Model& model, const Query& query);
+
 bool means_all(const Text& gpu);
 
 /// "f16", or "e4m3,e5m2" if the two differ: what --type and --acc take.

@@ -1,13 +1,14 @@
 // The commands and their arguments, as typed. main.cpp fills them in.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace tcemu::cli {
 
-enum ExitCode : int { success = 0, mismatch = 1, bad_input = 2, interrupted = 130 };
+enum ExitCode : int { success = 0, mismatch = 1, bad_input = 2, no_gpu = 3, interrupted = 130 };
 
 using Text = std::optional<std::string>;
 
@@ -104,6 +105,39 @@ struct ModelsArguments {
   bool toml = false;
 };
 
+/// What conform, discover and generate share.
+struct SuiteArguments {
+  ModelArguments model;
+  std::size_t count = 1000;
+  std::uint32_t seed = 1;
+};
+
+struct DeviceArguments {
+  std::optional<int> index;
+  Text simulate;
+};
+
+struct ConformArguments : SuiteArguments {
+  DeviceArguments device;
+  Text record;
+  std::size_t shown = 3;
+  bool list = false;
+  bool json = false;
+};
+
+struct DiscoverArguments : SuiteArguments {
+  DeviceArguments device;
+  Text output;
+};
+
+struct GenerateArguments : SuiteArguments {
+  Text families;
+  Text output;
+};
+
+ExitCode run(const ConformArguments& arguments);
+ExitCode run(const DiscoverArguments& arguments);
+ExitCode run(const GenerateArguments& arguments);
 ExitCode run(const DotArguments& arguments);
 ExitCode run(const GemmArguments& arguments);
 ExitCode run(const QuantizeArguments& arguments);

@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "probes/device_error.hpp"
 
 namespace tcemu::cli {
 namespace {
@@ -134,6 +135,46 @@ void declare(CLI::App& app, ModelsArguments& m) {
   app.add_flag("--toml", m.toml, "Print one model as a file for --model")->excludes(json);
 }
 
+void declare(CLI::App& app, SuiteArguments& s, const char* model_help) {
+  declare(app, s.model);
+  option(app, "--model", s.model.file, "FILE", model_help);
+  app.add_option("--count", s.count, "Records of each family of inputs (default 1000)")
+      ->check(CLI::Range(1, 100000));
+  app.add_option("--seed", s.seed, "Chooses the inputs (default 1)");
+}
+
+void declare(CLI::App& app, DeviceArguments& d) {
+  CLI::Option* index = option(app, "--device", d.index, "N", "Which GPU (default 0)");
+  index->check(CLI::Range(0, 1023));
+  option(app, "--simulate", d.simulate, "GPU", "Run on the models of this GPU, not on hardware")
+      ->excludes(index);
+}
+
+void declare(CLI::App& app, ConformArguments& c) {
+  declare(app, c, "Compare this custom model with the instruction of its formats");
+  declare(app, c.device);
+  CLI::Option* record =
+      option(app, "--record", c.record, "DIR", "Write the inputs and results as .tcv files");
+  app.add_option("--show", c.shown, "Mismatches to shrink for each instruction (default 3)")
+      ->check(CLI::Range(0, 100000));
+  app.add_flag("--list", c.list, "List the built-in kernels; needs no GPU")->excludes(record);
+  app.add_flag("--json", c.json, "Print JSON");
+  app.footer("--gpu names the models to expect. --type and its like narrow the run.");
+}
+
+void declare(CLI::App& app, DiscoverArguments& d) {
+  declare(app, d, "Take this custom model as the black box, in place of a GPU");
+  declare(app, d.device);
+  app.remove_option(app.get_option("--gpu"));
+  option(app, "-o,--output", d.output, "FILE", "Where the model goes (default: standard output)");
+}
+
+void declare(CLI::App& app, GenerateArguments& g) {
+  declare(app, g, "A custom model in TOML, in place of --gpu");
+  option(app, "--family", g.families, "LIST", "Families of inputs (default: all)");
+  option(app, "-o,--output", g.output, "FILE", "Where the .tcv goes (default: standard output)");
+}
+
 template <class Arguments>
 void add_command(CLI::App& app, ExitCode& code, const char* name, const char* help) {
   const auto arguments = std::make_shared<Arguments>();
@@ -145,7 +186,7 @@ void add_command(CLI::App& app, ExitCode& code, const char* name, const char* he
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Computes on a CPU the bits that NVIDIA tensor cores compute.", "tcemu");
   app.set_version_flag("--version", "tcemu " TCEMU_VERSION);
-  app.footer("Exit codes: 0 success, 1 mismatch, 2 bad input.");
+  app.footer("Exit codes: 0 success, 1 mismatch, 2 bad input, 3 no usable GPU.");
   app.require_subcommand(0, 1);
   ExitCode code = success;
   add_command<DotArguments>(app, code, "dot", "One dot product");
@@ -155,6 +196,9 @@ int parse_and_run(int argc, char** argv) {
   add_command<VerifyArguments>(app, code, "verify", "Check the models against test vectors");
   add_command<ModelsArguments>(app, code, "models", "List the models' parameters and evidence");
   add_command<RecipesArguments>(app, code, "recipes", "List the recipes, or print one as TOML");
+  add_command<ConformArguments>(app, code, "conform", "Check a GPU against the models");
+  add_command<DiscoverArguments>(app, code, "discover", "Work out the model of an instruction");
+  add_command<GenerateArguments>(app, code, "generate", "Write a model's test vectors");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -181,6 +225,9 @@ int parse_and_run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return tcemu::cli::parse_and_run(argc, argv);
+  } catch (const tcemu::detail::DeviceError& error) {
+    tcemu::cli::report(error.what());
+    return tcemu::cli::no_gpu;
   } catch (const std::bad_alloc&) {
     tcemu::cli::report("there is not enough memory");
   } catch (const std::exception& error) {

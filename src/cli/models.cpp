@@ -12,17 +12,6 @@ namespace {
 using detail::concat;
 using detail::tables::Entry;
 
-/// Unlike in a lookup, whatever is left out matches everything.
-bool is_wanted(const Model& model, const Query& query) {
-  const auto fits = [](const auto& wanted, const auto& value) {
-    return !wanted || wanted == value;
-  };
-  return fits(query.a, model.a) && fits(query.b, model.b) && fits(query.c, model.c) &&
-         fits(query.acc, model.d) && fits(query.instruction, model.origin.instruction) &&
-         fits(query.k, model.k) && fits(query.scale_block, model.scale_block) &&
-         (!query.scale || (model.scale_block != 0 && query.scale == model.scale));
-}
-
 bool is_default(const Model& model) {
   Query query{model.a, model.b, model.d, model.c};
   if (model.scale_block != 0) {

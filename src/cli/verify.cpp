@@ -47,7 +47,7 @@ void verify_file(const std::filesystem::path& path, const VerifyArguments& argum
   const detail::VectorSet set = detail::read_vector_file(path);
   const Model model = detail::at_place(path.string(), [&] {
     return arguments.model_file ? detail::read_model(*arguments.model_file, set.query)
-                                : find_model(set.gpu, set.query);
+                                : detail::model_of(set);
   });
   const std::vector<detail::Mismatch> mismatches = detail::find_mismatches(model, set.records);
   std::cout << (mismatches.empty() ? "ok        " : "MISMATCH  ")

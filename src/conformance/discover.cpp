@@ -10,6 +10,7 @@
 #include "conformance/fit.hpp"
 #include "conformance/generators.hpp"
 #include "conformance/variations.hpp"
+#include "tcemu/detail/chain.hpp"
 #include "text.hpp"
 
 namespace tcemu::detail {
@@ -17,7 +18,8 @@ namespace {
 
 constexpr std::size_t survey_size = 160;
 constexpr std::size_t batch_size = 250;
-constexpr std::size_t aimed_per_count = 20;  ///< Aimed records, as a multiple of the option `count`.
+constexpr std::size_t aimed_per_count =
+    20;  ///< Aimed records, as a multiple of the option `count`.
 constexpr int max_fits = 60;
 constexpr int max_failed_fits = 5;
 constexpr int max_restarts = 8;
@@ -107,8 +109,9 @@ class Inquiry {
   bool fits_evidence(const Model& model) const {
     // The latest records are the likeliest to refute.
     return flaw(model) == nullptr &&
-           std::all_of(evidence_.rbegin(), evidence_.rend(),
-                       [&](const Record& record) { return quick_result(model, record) == record.d; });
+           std::all_of(evidence_.rbegin(), evidence_.rend(), [&](const Record& record) {
+             return quick_result(model, record) == record.d;
+           });
   }
 
   /// How far toward `end` an ordered parameter can go and still fit, by bisection.
@@ -128,7 +131,8 @@ class Inquiry {
     return good;
   }
 
-  /// The values of a parameter that fit the evidence; of an ordered one, the least and the greatest.
+  /// The values of a parameter that fit the evidence; of an ordered one, the least and the
+  /// greatest.
   std::vector<int> fitting_values(const Parameter& p) const {
     if (p.ordered) {
       return {furthest(p, p.low), furthest(p, p.high)};
@@ -185,7 +189,8 @@ class Inquiry {
     if (!witnesses_.empty() && random_.one_in(3)) {
       const auto parameter = static_cast<std::ptrdiff_t>(random_.below(witnesses_.size()));
       const std::size_t late = survey_size + random_.below(evidence_.size() - survey_size);
-      Record record = random_.one_in(2) ? evidence_[late] : std::next(witnesses_.begin(), parameter)->second;
+      Record record =
+          random_.one_in(2) ? evidence_[late] : std::next(witnesses_.begin(), parameter)->second;
       for (int n = random_.between(1, 3); n > 0; --n) {
         vary(plain_, record, random_);
       }
@@ -224,6 +229,7 @@ class Inquiry {
       const Model plainer = p.with(result_.model, p.get(plain_));
       result_.model = fits_evidence(plainer) ? plainer : result_.model;
     }
+    result_.model.block = block_length(result_.model, 0);
   }
 
   bool survives_fresh_input() {
@@ -232,7 +238,8 @@ class Inquiry {
     result_.confirmations = 0;
     for (const Family family : families) {
       if (applies(family, result_.model)) {
-        std::vector<Record> fresh = make_suite(result_.model, family, options_.count, random_.bits());
+        std::vector<Record> fresh =
+            make_suite(result_.model, family, options_.count, random_.bits());
         if (!survives(fresh, scalar_result)) {
           return false;
         }

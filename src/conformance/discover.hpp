@@ -30,6 +30,7 @@ struct Discovery {
 };
 
 /// Of `operands` only the formats and k are read, which an instruction's spelling gives away.
-Discovery discover(const BlackBox& box, const Model& operands, const DiscoveryOptions& options = {});
+Discovery discover(const BlackBox& box, const Model& operands,
+                   const DiscoveryOptions& options = {});
 
 }  // namespace tcemu::detail

@@ -139,8 +139,10 @@ class FeatureTest : RecordBuilder {
     const Format format = in_a ? model.a : model.b;
     const int exponent = random.between(least_exponent(format), layout(format).min_exponent() - 1);
     (in_a ? record.a : record.b)[k] = number(format, {exponent, value.fraction, value.negative});
-    const Term product = multiply(read_term(layout(model.a), record.a[k]), read_term(layout(model.b), record.b[k]));
-    return product.exponent == no_floor || model.rule == Rule::grouped ? value.exponent : product.exponent;
+    const Term product =
+        multiply(read_term(layout(model.a), record.a[k]), read_term(layout(model.b), record.b[k]));
+    return product.exponent == no_floor || model.rule == Rule::grouped ? value.exponent
+                                                                       : product.exponent;
   }
 
   void leader_and_followers() {

@@ -15,7 +15,7 @@ template <auto field>
 Parameter parameter(const char* key, Family test, int low, int high) {
   using T = std::remove_cvref_t<decltype(Model{}.*field)>;
   return {key,
- test,
+          test,
           low,
           high,
           [](const Model& model) { return static_cast<int>(model.*field); },
@@ -26,8 +26,8 @@ Parameter parameter(const char* key, Family test, int low, int high) {
 
 /// No term's exponent is lower, so neither is any floor that matters.
 int least_floor(const Model& model) {
-  return std::min({least_exponent(model.a) + least_exponent(model.b),
-                   least_exponent(model.c) - 15, least_exponent(model.d) - 15});
+  return std::min({least_exponent(model.a) + least_exponent(model.b), least_exponent(model.c) - 15,
+                   least_exponent(model.d) - 15});
 }
 
 /// One instruction, as execute() defines it, over the products from `first` on.
@@ -194,7 +194,8 @@ Model Parameter::with(Model model, int value) const {
 
 std::vector<Parameter> parameters_of(const Model& model) {
   constexpr int last_mode = static_cast<int>(Rounding::down);
-  const Parameter rounding = parameter<&Model::rounding>("rounding", Family::rounding, 0, last_mode);
+  const Parameter rounding =
+      parameter<&Model::rounding>("rounding", Family::rounding, 0, last_mode);
   if (model.rule == Rule::fma_chain) {
     return {rounding};
   }
@@ -241,7 +242,8 @@ Fit fit_model(const Model& start, std::span<const Record> records, int restarts,
   Fit best = Climber(start, records, random).climb(false);
   for (int i = 0; i < restarts && best.misses != 0; ++i) {
     Model elsewhere = scrambled(start, random);
-    if (i % 2 == 0 && start.rule == Rule::block) {  // Either of these hides the other while it is too small.
+    if (i % 2 == 0 &&
+        start.rule == Rule::block) {  // Either of these hides the other while it is too small.
       elsewhere.window = max_window;
       elsewhere.kept = layout(start.d).fraction_bits;
     }

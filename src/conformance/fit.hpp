@@ -12,7 +12,7 @@ namespace tcemu::detail {
 /// A parameter of an unscaled model, with its values as the integers from low to high.
 struct Parameter {
   const char* key;  ///< As in a model file.
-  Family test;  ///< The inputs that show it best.
+  Family test;      ///< The inputs that show it best.
   int low;
   int high;
   int (*get)(const Model&);

@@ -51,7 +51,9 @@ class Maker : RecordBuilder {
                        : family == Family::normal || family == Family::floor ? 4
                        : family == Family::cancellation                      ? random.pick({0, 20})
                                                                              : 0;
-    const Fraction fraction = family == Family::carries ? Fraction::ones : family >= Family::guard_bits ? Fraction::zero : Fraction::random;
+    const Fraction fraction = family == Family::carries      ? Fraction::ones
+                              : family >= Family::guard_bits ? Fraction::zero
+                                                             : Fraction::random;
     for (auto* scales : {&record.scale_a, &record.scale_b}) {
       scales->resize(ceil_div(length(), static_cast<std::size_t>(model.scale_block)));
       for (Bits& code : *scales) {
@@ -67,7 +69,8 @@ class Maker : RecordBuilder {
 
   void fill(int centre, int spread) {
     for (std::size_t k = 0; k < length(); ++k) {
-      set_product(k, {centre + random.between(-spread, spread), Fraction::random, random.one_in(2)});
+      set_product(k,
+                  {centre + random.between(-spread, spread), Fraction::random, random.one_in(2)});
     }
     record.c = random.one_in(4) ? 0 : number(model.c, centre + random.between(-spread, spread));
   }
@@ -106,7 +109,7 @@ class Maker : RecordBuilder {
   /// Large factors that meet only zeros, beside products far below them.
   void sparse() {
     const int centre = random.between(-140, 20);
- fill(centre, random.pick({2, 60}));
+    fill(centre, random.pick({2, 60}));
     for (std::size_t k = 0; k < length(); ++k) {
       if (!random.one_in(4)) {
         const bool in_a = random.one_in(2);
@@ -142,7 +145,7 @@ class Maker : RecordBuilder {
     const std::size_t k = random.below(length());
     set_term(k, {tie ? last - 1 : last + random.between(0, 6), Fraction::zero, false});
     const std::size_t next = neighbour(k, 1);
-set_term(next, {floor - model.window + random.between(-2, 2), Fraction::zero, !tie});
+    set_term(next, {floor - model.window + random.between(-2, 2), Fraction::zero, !tie});
   }
 
   /// The place of another term, most often in the same block.
@@ -153,11 +156,11 @@ set_term(next, {floor - model.window + random.between(-2, 2), Fraction::zero, !t
 
   void cancellation() {
     const int centre = random.between(-4, 4);
- fill(centre, random.pick({2, 12, 30}));
+    fill(centre, random.pick({2, 12, 30}));
     for (std::size_t k = 0; k < length(); ++k) {
       const std::size_t other = random.one_in(2) ? (k + 1) % length() : random.below(length());
       if (random.one_in(2)) {
-oppose(other, k);
+        oppose(other, k);
       }
     }
   }
@@ -179,7 +182,8 @@ oppose(other, k);
     }
     if (!random.one_in(4)) {
       const std::size_t next = neighbour(k, 1);
-set_term(next, {exponent - model.window + random.between(-2, 2), Fraction::zero, random.one_in(2)});
+      set_term(next,
+               {exponent - model.window + random.between(-2, 2), Fraction::zero, random.one_in(2)});
     }
   }
 
@@ -187,9 +191,7 @@ set_term(next, {exponent - model.window + random.between(-2, 2), Fraction::zero,
   void carries() {
     const bool negative = random.one_in(2);
     const std::size_t rarely = random.pick<std::size_t>({1, 3, 100});
-    const auto fraction = [&] {
-      return random.one_in(rarely) ? Fraction::random : Fraction::ones;
-    };
+    const auto fraction = [&] { return random.one_in(rarely) ? Fraction::random : Fraction::ones; };
     // A sum has its most bits in the last block, with nothing large before it.
     const bool last_block_only = random.one_in(3);
     const auto k_of_model = static_cast<std::size_t>(model.k);
@@ -204,7 +206,9 @@ set_term(next, {exponent - model.window + random.between(-2, 2), Fraction::zero,
       }
     }
     const int last_place = 2 * exponent - model.window;
-    record.c = number(model.c, {random.one_in(2) ? random.between(-6, 2) : last_place + random.between(-1, 3), Fraction::random, negative});
+    record.c = number(
+        model.c, {random.one_in(2) ? random.between(-6, 2) : last_place + random.between(-1, 3),
+                  Fraction::random, negative});
     if (random.one_in(2)) {
       const std::size_t k = random.one_in(2) ? length() - 1 : random.below(length());
       set_product(k, {last_place + random.between(-1, 3), Fraction::random, negative});

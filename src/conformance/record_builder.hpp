@@ -14,7 +14,7 @@ enum class Fraction : std::uint8_t {
   zero,
   random,
   ones,
-  high,    ///< Random, but at least a half, so that two such factors carry.
+  high,    ///< Simple, but at least a half, so that two such factors carry.
   simple,  ///< Nothing, one bit, a run of ones or a few random bits.
 };
 
@@ -38,7 +38,7 @@ struct RecordBuilder {
   const Model& model;
   Random& random;
   Record record{};
-  int scale_exponent = 0;  ///< About what the scales add to a product's exponent.
+  int scale_exponent = 0;              ///< About what the scales add to a product's exponent.
   std::size_t odd_factors_one_in = 8;  ///< How rarely factors are subnormal, or far apart.
 
   std::size_t length() const { return record.a.size(); }
@@ -106,7 +106,7 @@ struct RecordBuilder {
       case Fraction::zero: return 0;
       case Fraction::random: return random.bits();
       case Fraction::ones: return ones;
-      case Fraction::high: return random.bits() | Bits{1} << 63;
+      case Fraction::high: return fraction_word(Fraction::simple, width) | Bits{1} << 63;
       default: break;
     }
     const int unused = 64 - random.between(1, std::max(width, 1));

@@ -31,7 +31,7 @@ Bits varied(Bits code, Format format, Random& random) {
   const Layout form = layout(format);
   switch (random.below(6)) {
     case 0: return negate(code, format);
-    case 1: return code ^ Bits{1} << (form.padding_bits + random.between(0, form.fraction_bits));
+    case 1: return code ^ Bits { 1 } << (form.padding_bits + random.between(0, form.fraction_bits));
     case 2: return code & ~low_bits(form.padding_bits + random.between(1, form.fraction_bits));
     default: break;
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/input_file.hpp"
+#include "io/model_file.hpp"
 #include "io/numbers.hpp"
 #include "text.hpp"
 
@@ -41,6 +42,13 @@ bool set_key(VectorSet& set, const std::string& key, std::string_view value) {
     query.scale = from_name<Format>(value);
   } else if (key == "scale-block") {
     query.scale_block = parse_length(key, value);
+  } else if (key == "scale-input-d") {
+    if (parse_count(value).value_or(SIZE_MAX) > 15) {
+      fail(key, " is ", quote(value), " but must be a number from 0 to 15");
+    }
+    set.c_shift = static_cast<int>(*parse_count(value));
+  } else if (key == "f64-rounding") {
+    set.f64_rounding = from_name<Rounding>(value);
   } else {
     return false;
   }
@@ -110,7 +118,56 @@ Record parse_record(std::string_view line, const Query& query) {
   return record;
 }
 
+void append_field(std::string& text, std::span<const Bits> codes, Format format) {
+  for (const Bits code : codes) {
+    for (int digit = hex_digits(format) - 1; digit >= 0; --digit) {
+      text += "0123456789abcdef"[code >> 4 * digit & 15];
+    }
+  }
+  text += codes.empty() ? "" : " ";
+}
+
 }  // namespace
+
+std::string format_tcv_header(std::string_view gpu, const Model& model, const Notes& notes) {
+  std::string text;
+  const auto put = [&text](std::string_view key, const auto& value) {
+    text += concat(key, ": ");
+    for (const char c : printable(concat(value))) {  // A '#' would start a comment.
+      text += c == '#' ? "\\x23" : std::string(1, c);
+    }
+    text += '\n';
+  };
+  put("tcemu-vectors", tcv_version);
+  put("gpu", gpu);
+  put("instruction", model.origin.instruction);
+  for_each_operand_field(model, put);
+  if (model.c_shift != 0) {
+    put("scale-input-d", model.c_shift);
+  }
+  if (model.d == Format::f64 && model.rounding != Rounding::nearest_even) {
+    put("f64-rounding", model.rounding);
+  }
+  for (const auto& [key, value] : notes) {
+    put(key, value);
+  }
+  return text;
+}
+
+std::string format_tcv_records(const Model& model, std::string_view comment,
+                               std::span<const Record> records) {
+  std::string text = concat("\n# ", printable(comment), "\n");
+  for (const Record& record : records) {
+    append_field(text, record.a, model.a);
+    append_field(text, record.b, model.b);
+    append_field(text, record.scale_a, model.scale);
+    append_field(text, record.scale_b, model.scale);
+    append_field(text, {&record.c, 1}, model.c);
+    append_field(text, {&record.d, 1}, model.d);
+    text.back() = '\n';
+  }
+  return text;
+}
 
 VectorSet parse_tcv(std::string_view text) {
   VectorSet set;
@@ -145,6 +202,9 @@ VectorSet parse_tcv(std::string_view text) {
     });
   }
   check_header(keys);
+  if (set.f64_rounding && set.query.acc != Format::f64) {
+    fail("'f64-rounding:' is only for f64");
+  }
   if (set.records.empty()) {
     fail("has no records");
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,11 +24,33 @@ struct Record {
   std::size_t line = 0;
 };
 
+using Notes = std::vector<std::pair<std::string, std::string>>;
+
 struct VectorSet {
   std::string gpu;
   Query query;  ///< With every format stated.
-  std::vector<std::pair<std::string, std::string>> notes;
+  std::optional<int> c_shift;
+  std::optional<Rounding> f64_rounding;
+  Notes notes;
   std::vector<Record> records;
 };
+
+/// The built-in model that the set is said to follow.
+inline Model model_of(const VectorSet& set) {
+  Model model = find_model(set.gpu, set.query);
+  model.c_shift = set.c_shift.value_or(model.c_shift);
+  model.rounding = set.f64_rounding.value_or(model.rounding);
+  return model;
+}
+
+/// Everything that chooses the model's instruction.
+constexpr Query query_of(const Model& model) {
+  Query query{model.a, model.b, model.d, model.c, model.origin.instruction, model.k};
+  if (model.scale_block != 0) {
+    query.scale = model.scale;
+    query.scale_block = model.scale_block;
+  }
+  return query;
+}
 
 }  // namespace tcemu::detail

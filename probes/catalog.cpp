@@ -1,0 +1,106 @@
+#include "catalog.hpp"
+
+#include "text.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+bool takes_c_shift(const Model& instruction) {
+  return instruction.origin.instruction == Instruction::tcgen05 && storage_bytes(instruction.a) > 1;
+}
+
+std::string_view tcgen05_kind(const Model& m) {
+  if (m.scale_block == 0) {
+    return m.a == Format::tf32 ? "tf32" : storage_bytes(m.a) == 2 ? "f16" : "f8f6f4";
+  }
+  return m.k == 32 ? "mxf8f6f4" : m.scale_block == 32 ? "mxf4" : "mxf4nvf4";
+}
+
+std::string_view ptx_rounding(Rounding rounding) {
+  switch (rounding) {
+    case Rounding::toward_zero: return "rz";
+    case Rounding::up: return "rp";
+    case Rounding::down: return "rm";
+    default: return "rn";
+  }
+}
+
+}  // namespace
+
+std::string kernel_name(const Model& m) {
+  const std::string start = concat("probe_", m.origin.instruction, "_");
+  if (m.origin.instruction == Instruction::tcgen05) {
+    return concat(start, tcgen05_kind(m), m.c_shift == 0 ? "" : "_shifted");
+  }
+  if (m.a == Format::f64) {
+    return concat(start, "k", m.k, "_f64_", ptx_rounding(m.rounding));
+  }
+  return concat(start, "k", m.k, "_", m.a, "_", m.b, "_", m.d,
+                m.c == m.d ? "" : concat("_from_", m.c),
+                m.scale_block == 0 ? "" : concat("_", m.scale, "_", m.scale_block));
+}
+
+// What a toolkit could compile is read off the image, so that no second list has to agree with it.
+bool KernelImage::has(const Model& instruction) const {
+  return bytes.find(kernel_name(instruction) + (is_ptx() ? '(' : '\0')) != std::string_view::npos;
+}
+
+const KernelImage* image_for(std::span<const KernelImage> images, int sm) {
+  const KernelImage* code = nullptr;
+  const KernelImage* ptx = nullptr;
+  for (const KernelImage& image : images) {
+    // Machine code also runs on later chips of its major version, unless it is for an "a" target.
+    const bool carries_over =
+        image.sm < sm && image.sm / 10 == sm / 10 && !image.target.ends_with('a');
+    if (image.is_ptx()) {
+      ptx = image.sm <= sm ? &image : ptx;
+    } else if (image.sm == sm || carries_over) {
+      code = &image;
+    }
+  }
+  return code != nullptr ? code : ptx;
+}
+
+std::vector<Model> instructions_of(std::string_view gpu) {
+  const Gpu found = find_gpu(gpu);
+  std::vector<Model> instructions;
+  for (const tables::Entry& entry : found.architecture->entries) {
+    for (const Model& model : make_models(found, entry)) {
+      instructions.push_back(model);
+      if (takes_c_shift(model)) {
+        for (const int shift : {1, 15}) {
+          instructions.emplace_back(model).c_shift = shift;
+        }
+      } else if (model.rule == Rule::fma_chain) {
+        for (const Rounding mode : {Rounding::toward_zero, Rounding::up, Rounding::down}) {
+          instructions.emplace_back(model).rounding = mode;
+        }
+      }
+    }
+  }
+  return instructions;
+}
+
+Model with_modifiers(Model instruction, const Model& wanted) {
+  if (takes_c_shift(instruction)) {
+    instruction.c_shift = wanted.c_shift;
+  }
+  if (instruction.rule == Rule::fma_chain && wanted.rounding != Rounding::ties_away) {
+    instruction.rounding = wanted.rounding;
+  }
+  return instruction;
+}
+
+std::string nearest_known_gpu(int sm) {
+  for (int known = sm; known > 0; --known) {
+    const std::string name = concat("sm_", known);
+    for (const tables::Architecture& architecture : tables::architectures) {
+      if (is_one_of(architecture.aliases, name) || is_one_of(architecture.inferred_aliases, name)) {
+        return concat("sm_", known);
+      }
+    }
+  }
+  fail("sm_", sm, " has no tensor cores");
+}
+
+}  // namespace tcemu::detail

@@ -1,0 +1,43 @@
+// Which instructions there are to probe, and which of their kernels this build holds.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tcemu/find_model.hpp"
+
+namespace tcemu::detail {
+
+/// The kernels as compiled for one target.
+struct KernelImage {
+  std::string_view target;  ///< "sm_90a", or "compute_90" for PTX that the driver compiles.
+  int sm;
+  std::string_view bytes;  ///< A zero byte follows them.
+
+  bool is_ptx() const { return target.starts_with("compute"); }
+  bool has(const Model& instruction) const;
+};
+
+/// Machine code by ascending target, and then PTX. There are none in a build without CUDA. These
+/// two are defined in a file that CMake writes.
+std::span<const KernelImage> kernel_images();
+std::string_view kernel_compiler();
+
+/// The best of the images for a GPU of this compute capability, or null.
+const KernelImage* image_for(std::span<const KernelImage> images, int sm);
+
+std::string kernel_name(const Model& instruction);
+
+/// The GPU's built-in models, and beside them f64's directed roundings and the ends of the range of
+/// scale-input-d.
+std::vector<Model> instructions_of(std::string_view gpu);
+
+/// The instruction with the c_shift and the rounding of `wanted`, where it can be told those.
+Model with_modifiers(Model instruction, const Model& wanted);
+
+/// The sm_ number at or below this one that has a table, as a name for find_model().
+std::string nearest_known_gpu(int sm);
+
+}  // namespace tcemu::detail

@@ -1,0 +1,133 @@
+#include <array>
+#include <fstream>
+
+#include "catalog.hpp"
+#include "cuda_driver.hpp"
+#include "device.hpp"
+#include "kernels/launch.hpp"
+#include "text.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+/// "580.82, for CUDA 13.0". Only the second part is known on systems without the kernel module.
+std::string describe_driver() {
+  int cuda = 0;
+  TCEMU_CUDA_CALL(cuDriverGetVersion, &cuda);
+  std::string release;
+  std::ifstream("/sys/module/nvidia/version") >> release;
+  return concat(release, release.empty() ? "" : ", ", "for CUDA ", cuda / 1000, ".",
+                cuda % 1000 / 10);
+}
+
+/// The context and the module last as long as the process.
+class CudaDevice : public Device {
+ public:
+  CudaDevice(DeviceInfo about, CUdevice device, const KernelImage& image)
+      : Device(std::move(about)), image_(image) {
+    CUcontext context = nullptr;
+    TCEMU_CUDA_CALL(cuDevicePrimaryCtxRetain, &context, device);
+    TCEMU_CUDA_CALL(cuCtxSetCurrent, context);
+    try {
+      TCEMU_CUDA_CALL(cuModuleLoadData, &module_, image.bytes.data());
+    } catch (const DeviceError& error) {
+      throw DeviceError(concat("the kernels (", info.compiler, ") do not load with the driver ",
+                               info.driver, ": ", error.what()));
+    }
+  }
+
+  std::string obstacle(const Model& instruction) const override {
+    return image_.has(instruction) ? "" : concat("no kernel from ", info.compiler);
+  }
+
+  void run(Tiles& tiles) override {
+    const auto upload = [](const std::vector<std::uint8_t>& bytes) {
+      return DeviceMemory(bytes.data(), bytes.size());
+    };
+    const auto images = [](const DeviceMemory& memory, int bytes) {
+      return Images{memory.address(), static_cast<std::uint32_t>(bytes)};
+    };
+    const TileLayout& shape = tiles.layout;
+    const DeviceMemory a = upload(tiles.a);
+    const DeviceMemory b = upload(tiles.b);
+    const DeviceMemory scale_a = upload(tiles.scale_a);
+    const DeviceMemory scale_b = upload(tiles.scale_b);
+    const DeviceMemory c = upload(tiles.c);
+    const DeviceMemory d = upload(tiles.d);
+    std::uint32_t timed_out = 0;
+    const DeviceMemory flag(&timed_out, sizeof timed_out);
+    Launch launch{images(a, shape.a_bytes),
+                  images(b, shape.b_bytes),
+                  images(scale_a, shape.scale_bytes),
+                  images(scale_b, shape.scale_bytes),
+                  images(c, shape.accumulator_bytes),
+                  images(d, shape.accumulator_bytes),
+                  flag.address(),
+                  static_cast<std::uint32_t>(tiles.steps),
+                  tcgen05_instruction_descriptor(tiles.instruction),
+                  static_cast<std::uint32_t>(tiles.instruction.c_shift)};
+
+    const std::string name = kernel_name(tiles.instruction);
+    CUfunction kernel = nullptr;
+    void* argument = &launch;
+    try {
+      TCEMU_CUDA_CALL(cuModuleGetFunction, &kernel, module_, name.c_str());
+      TCEMU_CUDA_CALL(cuLaunchKernel, kernel, static_cast<unsigned>(tiles.count), 1, 1,
+                      static_cast<unsigned>(shape.threads), 1, 1, 0, nullptr, &argument, nullptr);
+      finish_gpu_work();
+    } catch (const DeviceError& error) {
+      throw DeviceError(concat(name, ": ", error.what()));
+    }
+    flag.copy_to(&timed_out);
+    if (timed_out != 0) {
+      throw DeviceError(concat(name, ": the instruction did not finish"));
+    }
+    d.copy_to(tiles.d.data());
+  }
+
+  Library open_library() override { return open_cublas(); }
+
+ private:
+  const KernelImage& image_;
+  CUmodule module_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_gpu(int index) {
+  TCEMU_CUDA_CALL(cuInit, 0);
+  int count = 0;
+  TCEMU_CUDA_CALL(cuDeviceGetCount, &count);
+  if (index >= count) {
+    throw DeviceError(concat("there is no GPU ", index, ": the driver sees ", count));
+  }
+  CUdevice device = 0;
+  TCEMU_CUDA_CALL(cuDeviceGet, &device, index);
+  std::array<char, 256> name{};
+  TCEMU_CUDA_CALL(cuDeviceGetName, name.data(), static_cast<int>(name.size()) - 1, device);
+  int major = 0;
+  int minor = 0;
+  TCEMU_CUDA_CALL(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                  device);
+  TCEMU_CUDA_CALL(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                  device);
+  const int sm = 10 * major + minor;
+
+  const KernelImage* image = image_for(kernel_images(), sm);
+  if (image == nullptr) {
+    const std::string cause =
+        sm < 70 ? "it has no tensor cores"
+                : concat(kernel_compiler(), " has no such target; build tcemu with CUDA 12");
+    throw DeviceError(concat(name.data(), " is sm_", sm, ": ", cause));
+  }
+  DeviceInfo info{name.data(), nearest_known_gpu(sm)};
+  info.sm = concat("sm_", sm);
+  info.has_table = info.gpu == info.sm;
+  info.simulated = false;
+  info.driver = describe_driver();
+  info.compiler =
+      concat(kernel_compiler(), " for ", image->target, image->is_ptx() ? ", then the driver" : "");
+  return std::make_unique<CudaDevice>(std::move(info), device, *image);
+}
+
+}  // namespace tcemu::detail

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <optional>
+
+#include "catalog.hpp"
+#include "conformance/checker.hpp"
+#include "device.hpp"
+#include "io/vector_set.hpp"
+#include "text.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+bool is_blank(const Record& record) {
+  const auto zeros = [](const std::vector<Bits>& codes) {
+    return std::all_of(codes.begin(), codes.end(), [](Bits code) { return code == 0; });
+  };
+  return zeros(record.a) && zeros(record.scale_a);
+}
+
+class SimulatedDevice : public Device {
+ public:
+  SimulatedDevice(std::string_view gpu, std::function<void(Model&)> change)
+      : Device({concat("simulated ", find_gpu(gpu).architecture->name),
+                find_gpu(gpu).architecture->name}),
+        change_(std::move(change)) {}
+
+  std::string obstacle(const Model& instruction) const override {
+    const auto entries = find_gpu(info.gpu).architecture->entries;
+    const bool has_it = std::any_of(
+        entries.begin(), entries.end(),
+        [&](const tables::Entry& entry) { return answers(entry, query_of(instruction)); });
+    return has_it ? "" : concat(info.gpu, " has no such instruction");
+  }
+
+  void run(Tiles& tiles) override {
+    Model model =
+        with_modifiers(find_model(info.gpu, query_of(tiles.instruction)), tiles.instruction);
+    change_(model);
+    for (std::size_t tile = 0; tile < tiles.count; ++tile) {
+      run_tile(model, tiles, tile);
+    }
+  }
+
+  /// It splits a long K in three, and follows the recipe for what it reports.
+  Library open_library() override {
+    const auto multiply = [this](const LibraryCall& call, const Array& a, const Array& b,
+                                 Array& d) {
+      const Algorithm algorithm{call.k % 8 == 0 ? nvjet_algorithm : cutlass_algorithms[0],
+                                call.k < 4096 ? 1 : 3, call.allowed, 1};
+      std::optional<Recipe> recipe = recipe_for(info.gpu, call, algorithm);
+      if (recipe) {
+        change_(recipe->model);
+        gemm(*recipe, a.view(), b.view().transposed(), d.view());
+      }
+      return recipe ? std::optional(algorithm) : std::nullopt;
+    };
+    return {"simulated cuBLASLt", multiply};
+  }
+
+ private:
+  static void run_tile(const Model& model, Tiles& tiles, std::size_t tile) {
+    std::vector<Record> cols(static_cast<std::size_t>(tiles.layout.cols));
+    std::vector<std::optional<Bits>> of_blank_row(cols.size());  // Most rows are unused.
+    for (std::size_t j = 0; j < cols.size(); ++j) {
+      tiles.get_col(tile, static_cast<int>(j), cols[j]);
+    }
+    Record line;
+    for (int row = 0; row < tiles.layout.rows; ++row) {
+      tiles.get_row(tile, row, line);
+      const bool blank = is_blank(line);
+      for (std::size_t j = 0; j < cols.size(); ++j) {
+        Record& record = cols[j];
+        record.c = tiles.get_c(tile, row, static_cast<int>(j));
+        std::optional<Bits> fresh;
+        std::optional<Bits>& d = blank && record.c == 0 ? of_blank_row[j] : fresh;
+        if (!d) {
+          record.a = line.a;
+          record.scale_a = line.scale_a;
+          d = scalar_result(model, record);
+        }
+        tiles.set_d(tile, row, static_cast<int>(j), *d);
+      }
+    }
+  }
+
+  std::function<void(Model&)> change_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> simulate_gpu(std::string_view gpu, std::function<void(Model&)> change) {
+  return std::make_unique<SimulatedDevice>(gpu, std::move(change));
+}
+
+}  // namespace tcemu::detail

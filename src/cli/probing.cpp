@@ -1,0 +1,92 @@
+#include "cli/probing.hpp"
+
+#include <iostream>
+
+#include "cli/choices.hpp"
+#include "io/input_file.hpp"
+#include "io/output_file.hpp"
+#include "io/tcv.hpp"
+#include "tcemu/model_file.hpp"
+
+namespace tcemu::cli {
+
+using detail::concat;
+
+std::unique_ptr<detail::Device> open_device(const DeviceArguments& arguments) {
+  if (arguments.simulate) {
+    return detail::at_place("--simulate",
+                            [&] { return detail::simulate_gpu(*arguments.simulate); });
+  }
+  try {
+    return detail::open_gpu(arguments.index.value_or(0));
+  } catch (const detail::DeviceError& error) {
+    throw detail::DeviceError(concat("no usable GPU: ", error.what()));
+  }
+}
+
+Model choose_instruction(const detail::Device& device, Query query) {
+  Model instruction = find_model(device.info.gpu, query);
+  if (!query.instruction && !device.obstacle(instruction).empty()) {
+    query.instruction = Instruction::mma;
+    instruction = find_model(device.info.gpu, query);
+  }
+  return instruction;
+}
+
+std::string describe_instruction(const Model& instruction) {
+  const bool directed =
+      instruction.d == Format::f64 && instruction.rounding != Rounding::nearest_even;
+  return concat(describe(instruction), directed ? concat(", ", instruction.rounding) : "",
+                instruction.c_shift == 0 ? "" : concat(", scale-input-d ", instruction.c_shift));
+}
+
+std::string describe_device(const detail::DeviceInfo& device) {
+  return detail::printable(device.name) +
+         (device.simulated ? " (models, not hardware)" : ", " + device.sm);
+}
+
+std::string recording_header(const detail::DeviceInfo& device, const Model& instruction) {
+  if (device.simulated) {
+    return model_output_header(instruction, false, {{"device", device.name}});
+  }
+  return detail::format_tcv_header(device.sm, instruction,
+                                   {{"source", "recorded from a GPU by tcemu " TCEMU_VERSION},
+                                    {"device", device.name},
+                                    {"driver", device.driver},
+                                    {"compiler", device.compiler}});
+}
+
+std::string model_output_header(const Model& model, bool custom, detail::Notes notes) {
+  notes.emplace(notes.begin(), "source", "model output from tcemu " TCEMU_VERSION ", not hardware");
+  if (custom) {
+    const std::string toml = to_toml(model);
+    std::string parameters;
+    for (const std::string_view line : detail::split_words(toml, "\n")) {
+      detail::add_to_list(parameters, line);
+    }
+    notes.emplace_back("model", parameters);
+  }
+  return detail::format_tcv_header(custom ? "custom" : model.origin.architecture, model, notes);
+}
+
+void check_output(const Text& output, const SuiteArguments& arguments) {
+  if (!output) {
+    return;
+  }
+  std::error_code ignored;
+  if (arguments.model.file &&
+      std::filesystem::equivalent(*output, *arguments.model.file, ignored)) {
+    detail::fail(*output, ": is the file of --model, and would be overwritten");
+  }
+  detail::check_writable(*output);
+}
+
+void write_output(const Text& output, std::string_view text) {
+  if (output) {
+    detail::write_file(*output, {&text, 1});
+  } else {
+    std::cout << text;
+  }
+}
+
+}  // namespace tcemu::cli

@@ -1,0 +1,118 @@
+"""conform, generate and discover, on simulated devices and custom models."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def write_model(path, text):
+    Path(path).write_text("tcemu-model = 1\n" + text.replace("; ", "\n"))
+
+
+def run_in_shell(tcemu, command):
+    env = os.environ | {"PATH": f"{tcemu.program.parent}:{os.environ['PATH']}"}
+    result = subprocess.run(command + " --json", shell=True, capture_output=True, env=env)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_without_a_gpu_it_says_why(tcemu):
+    for command in ("conform", "discover"):
+        result = tcemu.run(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+        assert (result.returncode, result.stdout) == (3, "")
+        assert result.stderr.startswith("tcemu: no usable GPU: ") and result.stderr.count("\n") == 1
+
+
+def test_the_list_needs_no_gpu(tcemu):
+    assert "probe_wgmma_k32_e4m3_e5m2_f16" in tcemu.ok("conform --list").stdout
+    listed = tcemu.json("conform --list --gpu t4 --k 8")["kernels"]
+    assert [k["instruction"] for k in listed] == ["mma k8, f16 into f32", "mma k8, f16 into f16"]
+
+
+def test_a_simulation_is_never_called_hardware(tcemu):
+    arguments = "conform --simulate b200 --count 4 --k 8"
+    assert "(models, not hardware)" in tcemu.ok(arguments + " --record out").stdout
+    assert tcemu.json(arguments)["device"]["simulated"] is True
+    files = list(Path("out").iterdir())
+    for file in files:
+        assert file.name.startswith("simulated-")
+        assert "source: model output" in file.read_text() and "recorded" not in file.read_text()
+    # These include scale-input-d and f64's directed roundings, which the header must carry.
+    assert len(files) == 12 and "12 files, 864 records" in tcemu.ok("verify out").stdout
+    assert "is there already" in tcemu.refuses(arguments + " --record out")
+
+
+@pytest.mark.parametrize(
+    ("gpu", "flags", "custom"),
+    [
+        ("h100", "--gpu a100 --type bf16 --k 16", None),
+        ("ada", "--gpu h100 --type e4m3,e5m2 --instruction mma --acc f16", None),
+        ("v100", "", "gpu = 'v100'; c = 'f16'; window = 22"),
+        ("sm120", "", "gpu = 'sm120'; a = 'e2m1'; scale = 'ue4m3'; window = 30"),
+        ("b200", "", "gpu = 'b200'; c-shift = 3; block = 8"),
+    ],
+)
+def test_a_mismatch_is_a_dot_command(tcemu, gpu, flags, custom):
+    file = "it's $(a) model.toml"
+    write_model(file, custom or "")
+    more = ["--model", file] if custom else []
+    result = tcemu.run(f"conform --simulate {gpu} --count 20 --json {flags}", *more)
+    assert result.returncode == 1, result.stderr
+    for check in json.loads(result.stdout)["instructions"]:
+        assert check["verdict"] == "mismatch" and len(check["counterexamples"]) == 3
+        for example in check["counterexamples"]:
+            assert run_in_shell(tcemu, example["command"])["bits"] == example["model"]
+            assert example["device"] != example["model"]
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "--type f64", "--type e2m1 --scale ue4m3", "--type e2m3,e5m2"]
+)
+def test_generated_vectors_verify(tcemu, flags):
+    tcemu.ok(f"generate --gpu b200 --count 8 -o out.tcv {flags}")
+    assert "source: model output" in Path("out.tcv").read_text()
+    assert f"{152 if 'scale' in flags else 144} records" in tcemu.ok("verify out.tcv").stdout
+
+
+def test_generate_is_seeded_by_family(tcemu):
+    def ties(flags):
+        text = tcemu.ok(f"generate --gpu t4 --count 5 {flags}").stdout
+        return text.split("# ties\n")[1].splitlines()[:5]
+
+    assert ties("") == ties("--family raw,ties") != ties("--seed 2")
+
+
+def test_discover_writes_a_model_that_loads(tcemu):
+    write_model("secret.toml", "a = 'bf16'; k = 6; block = 3; window = 27; sticky = true")
+    result = tcemu.ok("discover --model secret.toml --count 100 -o found.toml")
+    assert "not hardware" in result.stderr and "floor: -1000 to" in result.stderr
+    tcemu.ok("generate --model secret.toml --count 100 --seed 9 -o secret.tcv")
+    assert "1800 of 1800" in tcemu.ok("verify secret.tcv --model found.toml").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("conform --gpu h1000", "unknown GPU"),
+        ("conform --simulate h1000", "--simulate: unknown GPU"),
+        ("conform --simulate v100 --type bf16", "volta has no bf16"),
+        ("conform --simulate v100 --count 0", "--count"),
+        ("conform --simulate v100 --record m.toml", "--record"),
+        ("conform --gpu h100 --model m.toml", "either --gpu"),
+        ("conform --list --k 5", "no instruction fits"),
+        ("generate", "either --gpu"),
+        ("generate --gpu t4 --family tie", "unknown family 'tie'"),
+        ("generate --gpu t4 --family scale-corners", "block-scaled"),
+        ("generate --gpu t4 --seed -1", "--seed"),
+        ("generate --gpu t4 -o none/out.tcv", "cannot be written"),
+        ("discover --scale ue4m3", "without block scales"),
+        ("discover --model m.toml --simulate t4", "takes the place of a GPU"),
+        ("discover --model m.toml -o ./m.toml", "would be overwritten"),
+    ],
+)
+def test_bad_input(tcemu, arguments, cause):
+    write_model("m.toml", "gpu = 't4'")
+    assert cause in tcemu.refuses(arguments)

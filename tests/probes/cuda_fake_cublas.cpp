@@ -1,0 +1,148 @@
+// A stand-in for cuBLASLt. It reads its arguments as the manual defines them, column-major, and
+// hands the product to the simulated device.
+#if __has_include(<cublasLt.h>)
+
+#include <cublasLt.h>
+
+#include <cstring>
+
+#include "fake_gpu.hpp"
+#include "probes/catalog.hpp"
+#include "probes/device.hpp"
+
+using namespace fake_gpu;
+using namespace tcemu;
+using namespace tcemu::detail;
+
+namespace {
+
+constexpr cublasStatus_t ok = CUBLAS_STATUS_SUCCESS;
+
+std::map<int, std::uint64_t> product;  // The attributes of the one descriptor,
+std::map<int, std::uint64_t> wishes;   // and of the one preference.
+Algorithm chosen;
+
+template <class T>
+cublasStatus_t create(T** object) {
+  *object = new T{};
+  return ok;
+}
+
+template <class T>
+cublasStatus_t destroy(T* object) {
+  delete object;
+  return ok;
+}
+
+cublasStatus_t copy(void* to, const void* from, std::size_t size) {
+  std::memcpy(to, from, size);
+  return ok;
+}
+
+std::vector<std::uint8_t>& at(const void* address) {
+  return memory.at(reinterpret_cast<std::uint64_t>(address));
+}
+
+/// A column-major matrix, as the row-major array of its transpose.
+Array transpose_of(const void* address, cublasLtMatrixLayout_t layout) {
+  const std::map<std::uint64_t, Format> formats = {{CUDA_R_8F_E4M3, Format::e4m3},
+                                                   {CUDA_R_8F_E5M2, Format::e5m2},
+                                                   {CUDA_R_16F, Format::f16},
+                                                   {CUDA_R_16BF, Format::bf16},
+                                                   {CUDA_R_32F, Format::f32}};
+  Array array(formats.at(layout->data[0]), {layout->data[2], layout->data[1]});
+  copy(array.bytes.data(), at(address).data(), array.bytes.size());
+  return array;
+}
+
+bool holds(cublasLtMatmulDescAttributes_t scale_pointer, float expected) {
+  float scale = 1;
+  if (product[scale_pointer] != 0) {
+    copy(&scale, memory.at(product[scale_pointer]).data(), sizeof scale);
+  }
+  return scale == expected;
+}
+
+}  // namespace
+
+cublasStatus_t cublasLtCreate(cublasLtHandle_t*) {
+  return fault_is("cublas") ? CUBLAS_STATUS_NOT_INITIALIZED : ok;
+}
+std::size_t cublasLtGetVersion() { return 130102; }
+cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t x) { return destroy(x); }
+cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t x) { return destroy(x); }
+cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t x) { return destroy(x); }
+cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* x) { return create(x); }
+
+cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* x, cublasComputeType_t,
+                                        cudaDataType_t) {
+  product.clear();
+  return create(x);
+}
+
+cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* x, cudaDataType type,
+                                          uint64_t rows, uint64_t cols, int64_t stride) {
+  *x = new cublasLtMatrixLayoutOpaque_t{{type, rows, cols}};
+  return static_cast<uint64_t>(stride) == rows ? ok : CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t,
+                                              cublasLtMatmulDescAttributes_t key, const void* value,
+                                              size_t size) {
+  return copy(&product[key], value, size);
+}
+
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t,
+                                                    cublasLtMatmulPreferenceAttributes_t key,
+                                                    const void* value, size_t size) {
+  return copy(&wishes[key], value, size);
+}
+
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t,
+                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
+                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
+                                              cublasLtMatmulPreference_t, int,
+                                              cublasLtMatmulHeuristicResult_t*, int* count) {
+  *count = 1;
+  return ok;
+}
+
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t, const void*,
+                              const void* first, cublasLtMatrixLayout_t first_layout,
+                              const void* second, cublasLtMatrixLayout_t second_layout, const void*,
+                              const void*, cublasLtMatrixLayout_t, void* result,
+                              cublasLtMatrixLayout_t layout, const cublasLtMatmulAlgo_t*, void*,
+                              size_t, cudaStream_t) {
+  const Array a = transpose_of(second, second_layout);
+  const Array b = transpose_of(first, first_layout);
+  Array d = transpose_of(result, layout);
+  const LibraryCall call{
+      a.format,
+      b.format,
+      d.format,
+      a.shape[1],
+      product[CUBLASLT_MATMUL_DESC_FAST_ACCUM] != 0,
+      static_cast<ReductionScheme>(wishes[CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK])};
+  if (product[CUBLASLT_MATMUL_DESC_TRANSA] != CUBLAS_OP_T ||
+      !holds(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, call.scale_b()) ||
+      !holds(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, call.scale_a())) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  chosen = simulate_gpu(nearest_known_gpu(sm()))->open_library().multiply(call, a, b, d).value();
+  chosen.splits += fault_is("splits") ? 1 : 0;
+  return copy(at(result).data(), d.bytes.data(), d.bytes.size());
+}
+
+cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t*,
+                                                    cublasLtMatmulAlgoConfigAttributes_t key,
+                                                    void* value, size_t size, size_t*) {
+  const std::map<int, int> values = {
+      {CUBLASLT_ALGO_CONFIG_ID, chosen.id},
+      {CUBLASLT_ALGO_CONFIG_SPLITK_NUM, chosen.splits},
+      {CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME, static_cast<int>(chosen.scheme)},
+      {CUBLASLT_ALGO_CONFIG_STAGES_ID, chosen.stages},
+      {CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION, chosen.custom_option}};
+  return copy(value, &values.at(key), size);
+}
+
+#endif

@@ -1,0 +1,145 @@
+// A stand-in for libcuda.so.1, which runs launches on the simulated device. It exercises the host's
+// side of the driver API, and none of the kernels. FAKE_SM is the compute capability, and
+// FAKE_FAULT what goes wrong.
+#include <cuda.h>
+
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "fake_gpu.hpp"
+#include "probes/catalog.hpp"
+#include "probes/device.hpp"
+#include "probes/kernels/launch.hpp"
+
+using namespace fake_gpu;
+using namespace tcemu;
+using namespace tcemu::detail;
+
+namespace {
+
+CUdeviceptr next_address = 256;
+std::string kernel;
+int pending_queries = 0;
+
+CUresult run(const Model& instruction, unsigned blocks, unsigned threads, const Launch& launch) {
+  Tiles tiles(instruction, blocks, launch.steps);
+  bool fits = threads == static_cast<unsigned>(tiles.layout.threads);
+  const auto take = [&](std::vector<std::uint8_t>& to, const Images& from, std::size_t per_tile) {
+    fits = fits && to.size() == blocks * per_tile * from.bytes &&
+           to.size() == memory.at(from.address).size();
+    to = memory.at(from.address);
+  };
+  take(tiles.a, launch.a, launch.steps);
+  take(tiles.b, launch.b, launch.steps);
+  take(tiles.scale_a, launch.scale_a, launch.steps);
+  take(tiles.scale_b, launch.scale_b, launch.steps);
+  take(tiles.c, launch.c, 1);
+  take(tiles.d, launch.d, 1);
+  if (!fits) {
+    return CUDA_ERROR_ILLEGAL_ADDRESS;
+  }
+  simulate_gpu(nearest_known_gpu(sm()), [](Model& m) {
+    m.window += fault_is("window") ? 1 : 0;
+  })->run(tiles);
+  std::vector<std::uint8_t>& d = memory.at(launch.d.address) = tiles.d;
+  for (std::size_t i = 0; fault_is("nan") && i < d.size(); i += 4) {
+    d[i] = std::memcmp(&d[i], "\xff\xff\xff\x7f", 4) == 0 ? 0 : d[i];
+  }
+  d[3] = fault_is("layout") ? 0x20 : d[3];
+  memory.at(launch.timed_out)[0] = fault_is("timeout") ? 1 : 0;
+  pending_queries = 1;
+  return CUDA_SUCCESS;
+}
+
+template <class T>
+CUresult give(T* to, T value) {
+  *to = value;
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+CUresult cuInit(unsigned /*flags*/) {
+  return fault_is("init") ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+}
+CUresult cuGetErrorString(CUresult /*error*/, const char** text) { return give(text, "as asked"); }
+CUresult cuDriverGetVersion(int* version) { return give(version, 13010); }
+CUresult cuDeviceGetCount(int* count) { return give(count, 1); }
+CUresult cuDeviceGet(CUdevice* device, int index) { return give(device, index); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
+  return give(context, {});
+}
+CUresult cuCtxSetCurrent(CUcontext /*context*/) { return CUDA_SUCCESS; }
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
+  std::snprintf(name, static_cast<std::size_t>(size), "Fake driver #1, no hardware");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute what, CUdevice /*device*/) {
+  return give(value, what == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? sm() / 10 : sm() % 10);
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  const auto* text = static_cast<const char*>(image);
+  const bool valid =
+      std::strncmp(text, "\177ELF", 4) == 0 || std::strstr(text, ".target") != nullptr;
+  return valid && !fault_is("load") ? give(module, {}) : CUDA_ERROR_INVALID_IMAGE;
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
+  kernel = name;
+  return give(function, {});
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) {
+  memory[next_address].assign(size, 0xcd);
+  return give(address,
+              std::exchange(next_address, next_address + round_up<std::size_t>(size, 256)));
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  memory.erase(address);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t size) {
+  std::memcpy(memory.at(to).data(), from, size);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, std::size_t size) {
+  std::memcpy(to, memory.at(from).data(), size);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction /*function*/, unsigned blocks, unsigned /*y*/, unsigned /*z*/,
+                        unsigned threads, unsigned /*y*/, unsigned /*z*/, unsigned /*shared*/,
+                        CUstream /*stream*/, void** arguments, void** /*extra*/) {
+  static const std::vector<Model> instructions = instructions_of(nearest_known_gpu(sm()));
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all;
+    all.reserve(instructions.size());
+    for (const Model& instruction : instructions) {
+      all.push_back(kernel_name(instruction));
+    }
+    return all;
+  }();
+  const auto& launch = *static_cast<const Launch*>(arguments[0]);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == kernel &&
+        tcgen05_instruction_descriptor(instructions[i]) == launch.descriptor &&
+        instructions[i].c_shift == static_cast<int>(launch.c_shift)) {
+      return run(instructions[i], blocks, threads, launch);
+    }
+  }
+  return CUDA_ERROR_ILLEGAL_INSTRUCTION;
+}
+
+CUresult cuStreamQuery(CUstream /*stream*/) {
+  if (fault_is("wgmma") && kernel.starts_with("probe_wgmma")) {
+    return CUDA_ERROR_LAUNCH_FAILED;
+  }
+  return pending_queries-- > 0 ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
