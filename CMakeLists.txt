@@ -15,18 +15,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
-
-# For the project's own targets. Results must not depend on the flags of an enclosing project.
-function(tcemu_set_flags target)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-    target_compile_options(${target} PRIVATE
-      -Wall -Wextra -Wpedantic -Wconversion -Wshadow -fno-fast-math -ffp-contract=off)
-  endif()
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
-    target_compile_options(${target} PRIVATE -Wno-restrict)  # GCC bug 105329, on std::string.
-  endif()
-endfunction()
+include(cmake/targets.cmake)
 
 add_library(tcemu_core INTERFACE)
 add_library(tcemu::core ALIAS tcemu_core)

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/array.hpp"
+#include "kernels/array.hpp"
 #include "tcemu/recipe.hpp"
 #include "verdict.hpp"
 

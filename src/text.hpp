@@ -42,6 +42,11 @@ auto at_place(const Place& place, const Action& action) {
   }
 }
 
+/// "f16", or "e4m3,e5m2" if the two differ: what --type and --acc take.
+inline std::string format_pair(Format first, Format second) {
+  return first == second ? concat(first) : concat(first, ",", second);
+}
+
 inline std::string_view trim(std::string_view text) {
   constexpr std::string_view blank = " \t\r\n\f\v";
   const std::size_t first = text.find_first_not_of(blank);

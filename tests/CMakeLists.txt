@@ -1,15 +1,17 @@
 tcemu_require_catch2()
 tcemu_require_multiprecision()
-find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
-find_library(MPFR_LIBRARY mpfr REQUIRED)
 
 # The oracle gets no include path into the library.
-add_library(tcemu_oracle STATIC oracle/instructions.cpp oracle/oracle.cpp)
+add_library(tcemu_oracle STATIC)
+tcemu_add_unit(tcemu_oracle all oracle/instructions.cpp oracle/oracle.cpp)
 target_compile_features(tcemu_oracle PUBLIC cxx_std_20)
 target_include_directories(tcemu_oracle PUBLIC .)
 target_link_libraries(tcemu_oracle PRIVATE tcemu_multiprecision)
 
-add_executable(tcemu_tests
+add_executable(tcemu_tests support/main.cpp)
+tcemu_add_unit(tcemu_tests all
+  analysis/analysis_test.cpp
+  conformance/discover_test.cpp
   core/convert_test.cpp
   core/dot_test.cpp
   core/models_test.cpp
@@ -18,15 +20,14 @@ add_executable(tcemu_tests
   io/numbers_test.cpp
   kernels/agreement_test.cpp
   kernels/gemm_test.cpp
+  probes/conform_test.cpp
   recipes/descriptions.cpp
   recipes/quantize_test.cpp
   recipes/recipe_test.cpp
   support/generators.cpp
-  support/helpers.cpp
-  support/main.cpp)
+  support/helpers.cpp)
 tcemu_set_flags(tcemu_tests)
-target_include_directories(tcemu_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
-target_link_libraries(tcemu_tests PRIVATE tcemu::tcemu tcemu_oracle ${MPFR_LIBRARY})
+target_link_libraries(tcemu_tests PRIVATE tcemu::tcemu tcemu_oracle tcemu_probes tcemu::mpfr)
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_compile_definitions(tcemu_tests PRIVATE TCEMU_CATCH_VERSION=3)
   target_link_libraries(tcemu_tests PRIVATE Catch2::Catch2WithMain)
@@ -38,7 +39,7 @@ endif()
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_options(tcemu_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O1>)
 
-foreach(tag convert dot models oracle kernels gemm io recipes)
+foreach(tag convert dot models oracle kernels gemm io recipes analysis identify)
   add_test(NAME ${tag} COMMAND tcemu_tests [${tag}])
 endforeach()
 

@@ -6,9 +6,9 @@ venv=$root/build/venv
 mkdir -p "$root/build"
 
 build_packages=(g++ cmake ninja-build libhwy-dev libcli11-dev libboost-dev libtomlplusplus-dev
-  nlohmann-json3-dev)
+  nlohmann-json3-dev libmpfr-dev)
 # shellcheck disable=SC2034
-test_packages=(catch2 libmpfr-dev python3 python3-venv)
+test_packages=(catch2 python3 python3-venv)
 unchecked_packages=()
 
 die() {

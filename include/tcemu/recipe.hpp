@@ -98,6 +98,9 @@ Recipe find_recipe(std::string_view name, std::string_view gpu, const Query& que
 
 std::vector<std::string> recipe_names();
 
+/// The model alone, as a recipe: one chain along K, from C.
+Recipe chain_recipe(const Model& model);
+
 /// `gpu`, if it is not empty, and `query` take the place of the file's own.
 Recipe read_recipe(const std::filesystem::path& path, std::string_view gpu = {},
                    const Query& query = {});
@@ -112,6 +115,14 @@ struct Factor {
 
   ConstMatrixView matrix{};
   const QuantizedTensor* quantized = nullptr;
+};
+
+/// What explain(), compare() and identify() work on: one matrix each, shaped as gemm() takes them.
+struct Operands {
+  Factor a;
+  Factor b;
+  std::optional<ConstMatrixView> c{};
+  std::optional<ConstMatrixView> bias{};
 };
 
 struct RecipeOptions {

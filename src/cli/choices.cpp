@@ -7,9 +7,7 @@
 namespace tcemu::cli {
 namespace {
 
-using detail::concat;
 using detail::fail;
-using detail::is_custom;
 
 /// One format stands for both.
 std::pair<Format, Format> parse_pair(const char* flag, const std::string& text) {
@@ -63,27 +61,5 @@ detail::Conversion choose_conversion(const ConversionArguments& arguments, Forma
 }
 
 bool means_all(const Text& gpu) { return gpu && detail::lowercase(*gpu) == "all"; }
-
-std::string format_pair(Format first, Format second) {
-  return first == second ? concat(first) : concat(first, ",", second);
-}
-
-std::string describe(const Model& model) {
-  return concat(
-      model.origin.architecture, is_custom(model) ? "" : concat(" ", model.origin.instruction),
-      " k", model.k, ", ", format_pair(model.a, model.b),
-      model.scale_block == 0 ? "" : concat(" with a ", model.scale, " per ", model.scale_block),
-      " into ", format_pair(model.c, model.d));
-}
-
-std::string describe_evidence(const Model& model) {
-  const Origin& origin = model.origin;
-  if (is_custom(model)) {
-    return "no evidence";
-  }
-  const bool weaker_floor =
-      model.rule != Rule::fma_chain && origin.floor_evidence < origin.evidence;
-  return concat(origin.evidence, weaker_floor ? concat("; floor ", origin.floor_evidence) : "");
-}
 
 }  // namespace tcemu::cli

@@ -8,9 +8,14 @@
 #include "cli/commands.hpp"
 #include "io/model_file.hpp"
 #include "kernels/elementwise.hpp"
+#include "reports/words.hpp"
 #include "text.hpp"
 
 namespace tcemu::cli {
+
+using detail::describe;
+using detail::describe_evidence;
+using detail::format_pair;
 
 /// The value that a flag names, with the flag in any error.
 template <detail::Named Enum>
@@ -29,14 +34,5 @@ detail::Conversion choose_conversion(const ConversionArguments& arguments, Forma
 bool is_wanted(const Model& model, const Query& query);
 
 bool means_all(const Text& gpu);
-
-/// "f16", or "e4m3,e5m2" if the two differ: what --type and --acc take.
-std::string format_pair(Format first, Format second);
-
-/// "hopper wgmma k16, f16 into f32".
-std::string describe(const Model& model);
-
-/// "recorded", "recorded; floor reported" or, for a custom model, "no evidence".
-std::string describe_evidence(const Model& model);
 
 }  // namespace tcemu::cli

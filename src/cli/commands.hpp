@@ -68,10 +68,46 @@ struct DotArguments {
   bool json = false;
 };
 
+struct SampleArguments {
+  std::size_t count = 0;
+  std::uint32_t seed = 1;
+};
+
 struct GemmArguments {
   MethodArguments method;
   ProductArguments files;
-  std::string output;
+  Text output;
+  Text expect;
+  SampleArguments sample;
+  bool json = false;
+};
+
+struct ExplainArguments {
+  DotArguments dot;  ///< Its method, and its lists unless there are files.
+  ProductArguments files;
+  Text at;
+  std::size_t blocks = 4;
+  std::string colour = "auto";
+};
+
+struct CompareArguments {
+  MethodArguments method;  ///< Its GPU and its recipe are lists.
+  ProductArguments files;
+  std::vector<std::size_t> depths;
+  std::vector<int> promotions;
+  SampleArguments sample;
+  bool json = false;
+  bool csv = false;
+  Text svg;
+};
+
+struct IdentifyArguments {
+  ModelArguments model;
+  RecipeArguments known;  ///< Only the output's format, the factors and the bias.
+  ProductArguments files;
+  std::string d;
+  int max_split_k = 32;
+  bool json = false;
 };
 
 struct QuantizeArguments {
@@ -140,6 +176,9 @@ ExitCode run(const DiscoverArguments& arguments);
 ExitCode run(const GenerateArguments& arguments);
 ExitCode run(const DotArguments& arguments);
 ExitCode run(const GemmArguments& arguments);
+ExitCode run(const ExplainArguments& arguments);
+ExitCode run(const CompareArguments& arguments);
+ExitCode run(const IdentifyArguments& arguments);
 ExitCode run(const QuantizeArguments& arguments);
 ExitCode run(const RecipesArguments& arguments);
 ExitCode run(const VerifyArguments& arguments);

@@ -5,11 +5,11 @@
 #include <set>
 
 #include "cli/choices.hpp"
-#include "cli/json.hpp"
 #include "cli/probing.hpp"
 #include "cli/terminal.hpp"
 #include "io/numbers.hpp"
 #include "probes/catalog.hpp"
+#include "reports/json.hpp"
 #include "tcemu/convert.hpp"
 
 namespace tcemu::cli {
@@ -18,6 +18,7 @@ namespace {
 using detail::concat;
 using detail::Counterexample;
 using detail::format_bits;
+using detail::Json;
 using detail::Verdict;
 using Rows = std::vector<std::vector<std::string>>;
 
@@ -84,7 +85,7 @@ Json check_to_json(const ConformReport& report, const InstructionCheck& check) {
   return {{"instruction", label(check.instruction)},
           {"verdict", name(check.result.verdict)},
           {"reason", check.result.reason},
-          {"model", to_json(check.expected)},
+          {"model", detail::json_of(check.expected)},
           {"families", families},
           {"counterexamples", counterexamples}};
 }
@@ -206,7 +207,7 @@ std::size_t ConformReport::count(Verdict verdict) const {
 
 void print_report(const ConformReport& report, bool json) {
   if (json) {
-    print_json(report_to_json(report));
+    std::cout << detail::format_json(report_to_json(report));
     return;
   }
   std::cout << "device   " << describe_device(report.device) << '\n';
@@ -253,7 +254,7 @@ void print_kernels(const Text& gpu, const Query& query, bool json) {
   }
   const std::string_view compiler = detail::kernel_compiler();
   if (json) {
-    print_json({{"compiler", compiler}, {"kernels", list}});
+    std::cout << detail::format_json({{"compiler", compiler}, {"kernels", list}});
     return;
   }
   print_table(rows);

@@ -1,17 +1,18 @@
 #include <iostream>
 
 #include "cli/choices.hpp"
-#include "cli/json.hpp"
 #include "cli/lists.hpp"
 #include "cli/terminal.hpp"
 #include "io/numbers.hpp"
 #include "kernels/views.hpp"
+#include "reports/json.hpp"
 #include "tcemu/convert.hpp"
 
 namespace tcemu::cli {
 namespace {
 
 using detail::concat;
+using detail::Json;
 
 struct Result {
   Method method;
@@ -23,10 +24,10 @@ struct Result {
     return method.recipe ? concat(method.recipe->evidence) : describe_evidence(method.model);
   }
   Json json() const {
-    Json result = {{"value", to_json(value())},
+    Json result = {{"value", detail::json_of(value())},
                    {"bits", bits_text()},
                    {"format", name(method.output())},
-                   {"model", to_json(method.model)}};
+                   {"model", detail::json_of(method.model)}};
     if (method.recipe) {
       result["recipe"] = {{"name", method.recipe->name}, {"evidence", evidence()}};
     }
@@ -44,7 +45,7 @@ Result evaluate(const Method& method, const DotArguments& arguments) {
 void run_one(const DotArguments& arguments) {
   const Result result = evaluate(choose_method(arguments.method), arguments);
   if (arguments.json) {
-    print_json(result.json());
+    std::cout << detail::format_json(result.json());
     return;
   }
   const Model& model = result.method.model;
@@ -82,7 +83,7 @@ void run_all(const DotArguments& arguments) {
     detail::fail(refusal);
   }
   if (arguments.json) {
-    print_json(json);
+    std::cout << detail::format_json(json);
   } else {
     print_table(rows);
   }

@@ -5,6 +5,7 @@
 #include "cli/terminal.hpp"
 #include "io/input_file.hpp"
 #include "io/numbers.hpp"
+#include "io/text_table.hpp"
 #include "kernels/views.hpp"
 #include "tcemu/dot.hpp"
 #include "text.hpp"
@@ -15,25 +16,53 @@ namespace {
 using detail::concat;
 using detail::fail;
 
-std::vector<std::string_view> split_list(const char* flag, std::string_view text) {
-  text = detail::trim(text);
-  if (text.starts_with('[') && text.ends_with(']')) {
-    text = detail::trim(text.substr(1, text.size() - 2));
+/// Anything that is not a number but names a file, or looks as if it should.
+bool names_a_file(const std::string& text) {
+  std::error_code ignored;
+  const std::string path = text.substr(0, text.find(':'));
+  const std::string extension = std::filesystem::path(path).extension().string();
+  return !detail::is_number(text) &&
+         (text == "-" || std::filesystem::exists(path, ignored) ||
+          detail::is_one_of(".csv .tsv .txt .npy .bin .safetensors", extension));
+}
+
+Matrix read_vector(const std::string& name, const detail::Conversion& conversion) {
+  Matrix vector = read_matrix(name, {conversion});
+  const ConstMatrixView view = vector.view();
+  if (view.batches != 1 || (view.rows != 1 && view.cols != 1)) {
+    fail(name, ": must be one row or one column, not ", detail::describe(vector.array.shape));
   }
+  vector.array.shape = {view.rows * view.cols};
+  return vector;
+}
+
+/// The items point into `text`.
+std::vector<std::string_view> split_list(const char* flag, std::string& text) {
+  detail::TextTable table = detail::at_place(flag, [&] {
+    text = detail::read_text(detail::InputFile::from_bytes(text), SIZE_MAX);
+    return detail::find_cells(text);
+  });
   std::vector<std::string_view> items;
-  for (std::size_t start = 0; start < text.size() || items.empty();) {
-    const std::size_t end = std::min(text.find(',', start), text.size());
-    const auto words = detail::split_words(text.substr(start, end - start), " \t\r\n");
-    if (words.empty()) {
-      fail(flag, ": item ", items.size() + 1, " is empty");
+  for (const detail::TextRow& row : table.rows) {
+    if (table.rows.size() > 1 && row.cells.size() > 1) {
+      fail(flag, " takes one row or one column, not a matrix");
     }
-    items.insert(items.end(), words.begin(), words.end());
-    start = end + 1;
+    items.insert(items.end(), row.cells.begin(), row.cells.end());
+  }
+  const auto empty = std::find(items.begin(), items.end(), "");
+  if (empty != items.end() || items.empty()) {
+    fail(flag, ": item ", empty - items.begin() + 1, " is empty");
+  }
+  for (const std::string& remark : table.notes) {
+    note(concat(flag, ": ", remark));
   }
   return items;
 }
 
-Matrix read_list(const char* flag, std::string_view text, const detail::Conversion& conversion) {
+Matrix read_list(const char* flag, std::string text, const detail::Conversion& conversion) {
+  if (names_a_file(text)) {
+    return read_vector(text, conversion);
+  }
   std::vector<Bits> codes;
   std::string first_change;
   std::size_t changed = 0;

@@ -7,7 +7,7 @@
 
 namespace tcemu::cli {
 
-/// A dot product as a product of one row and one column. Items are separated by commas or spaces.
+/// A dot product as a product of one row and one column. Each is a list, or names a file.
 /// Values that a conversion changes are note()d.
 Product read_dot(const DotArguments& arguments, const Method& method);
 

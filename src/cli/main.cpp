@@ -32,23 +32,30 @@ void declare(CLI::App& app, ModelArguments& m) {
   option(app, "--scale-block", m.scale_block, "N", "Values per block scale: 16 or 32");
 }
 
-void declare(CLI::App& app, RecipeArguments& r, const char* name_flag) {
-  const auto add = [&app](const char* names, auto& target, const char* kind, const char* help) {
-    return option(app, names, target, kind, help)->group("Recipe");
+void declare_factors(CLI::App& app, RecipeArguments& r) {
+  const auto add = [&app](const char* names, Text& target, const char* kind, const char* help) {
+    option(app, names, target, kind, help)->group("Epilogue");
   };
-  add(name_flag, r.name, "NAME|FILE", "How a library walks K; `tcemu recipes` lists them");
   add("--out", r.out, "FORMAT", "The output's format");
-  CLI::Option* promote =
-      add("--promote", r.promote, "K", "Add the chain to an f32 total this often");
-  app.add_flag("--fast-accum", r.fast_accum, "Never promote")->group("Recipe")->excludes(promote);
-  add("--split-k", r.split_k, "N", "Slices of K");
-  add("--words", r.words, "N", "Words that each input is split into");
   add("--alpha", r.alpha, "X", "D = alpha * A * B + beta * C + bias");
   add("--beta", r.beta, "X", "Default 1");
   add("--bias", r.bias, "ROW", "Added to each row of D");
   add("--scale-a", r.scale_a, "X", "A's scale; with --scale and no recipe, its block scales");
   add("--scale-b", r.scale_b, "X", "The same for B");
   add("--scale-result", r.scale_result, "X", "Multiplies an FP8 output before it is rounded");
+}
+
+void declare(CLI::App& app, RecipeArguments& r, const char* name_flag) {
+  const auto add = [&app](const char* names, auto& target, const char* kind, const char* help) {
+    return option(app, names, target, kind, help)->group("Recipe");
+  };
+  add(name_flag, r.name, "NAME|FILE", "How a library walks K; `tcemu recipes` lists them");
+  CLI::Option* promote =
+      add("--promote", r.promote, "K", "Add the chain to an f32 total this often");
+  app.add_flag("--fast-accum", r.fast_accum, "Never promote")->group("Recipe")->excludes(promote);
+  add("--split-k", r.split_k, "N", "Slices of K");
+  add("--words", r.words, "N", "Words that each input is split into");
+  declare_factors(app, r);
   app.add_option("--set", r.settings, "Any field, by its key in `tcemu recipes NAME`")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
@@ -80,7 +87,7 @@ void declare(CLI::App& app, ProductArguments& p) {
 }
 
 void declare(CLI::App& app, DotArguments& d) {
-  app.add_option("-a", d.a, "Values (-2, 0.1, 2^-12, 0x1p-3) or bit patterns (0x3c00)")
+  app.add_option("-a", d.a, "Values (-2, 0.1, 2^-12, 0x1p-3), bit patterns (0x3c00), or a file")
       ->required()
       ->type_name("LIST");
   app.add_option("-b", d.b, "As many as in -a")->required()->type_name("LIST");
@@ -90,10 +97,65 @@ void declare(CLI::App& app, DotArguments& d) {
   app.footer("--gpu all prints a row for each architecture.");
 }
 
+CLI::Option* declare(CLI::App& app, SampleArguments& s, const char* help) {
+  app.add_option("--seed", s.seed, "Chooses the sample (default 1)");
+  return app.add_option("--sample", s.count, help)
+      ->check(CLI::Range(1LL, 1LL << 40).description(""));
+}
+
 void declare(CLI::App& app, GemmArguments& g) {
   declare(app, g.files);
-  app.add_option("-o,--output", g.output, "Where D goes, as .npy")->required()->type_name("FILE");
+  CLI::Option* output = option(app, "-o,--output", g.output, "FILE", "Where D goes, as .npy");
+  CLI::Option* expect = option(app, "--expect", g.expect, "FILE", "Check this D, bit for bit");
+  declare(app, g.sample, "Check about this many outputs, not all")->needs(expect)->excludes(output);
+  app.add_flag("--json", g.json, "Print the check as JSON")->needs(expect);
   declare(app, g.method);
+}
+
+void declare(CLI::App& app, ExplainArguments& e) {
+  declare(app, e.files);
+  app.get_option("A")->required(false);
+  app.get_option("B")->required(false);
+  app.get_option("-c")->description("The accumulator, or with files the matrix C");
+  option(app, "--at", e.at, "ROW,COL", "With files: the element of D, counting from 0");
+  app.add_option("-a", e.dot.a, "In place of files: values, as for dot")->type_name("LIST");
+  app.add_option("-b", e.dot.b, "As many as in -a")->type_name("LIST");
+  declare(app, e.dot.method);
+  app.add_option("--blocks", e.blocks, "The most blocks to draw (default 4)")
+      ->check(CLI::Range(0, 100000));
+  app.add_option("--color,--colour", e.colour, "Default: on a terminal, unless NO_COLOR is set")
+      ->check(CLI::IsMember({"auto", "always", "never"}));
+  app.add_flag("--json", e.dot.json, "Print JSON");
+}
+
+void declare(CLI::App& app, CompareArguments& c) {
+  declare(app, c.files);
+  declare(app, c.method);
+  const auto sweep = [&app](const char* flag, auto& list, const char* help) {
+    return app.add_option(flag, list, help)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("LIST");
+  };
+  sweep("--sweep-k", c.depths, "Use only the first so many products")
+      ->excludes(sweep("--sweep-promote", c.promotions, "Promotion intervals; 0 is never"));
+  declare(app, c.sample, "Measure about this many outputs (default: a second's worth)");
+  app.add_flag("--json", c.json, "Print JSON")->excludes(app.add_flag("--csv", c.csv, "Print CSV"));
+  option(app, "--svg", c.svg, "FILE", "Write a plot as well");
+  app.footer("--gpu and --recipe take lists, such as a100,h100. The default is every GPU.");
+}
+
+void declare(CLI::App& app, IdentifyArguments& i) {
+  declare(app, i.files);
+  app.get_option("A")->description("M x K; or, alone, a file of test vectors");
+  app.get_option("B")->required(false);
+  app.add_option("D", i.d, "The result that was observed")->type_name("FILE");
+  declare(app, i.model);
+  declare_factors(app, i.known);
+  app.add_option("--max-split-k", i.max_split_k, "The largest split count to try (default 32)");
+  app.add_flag("--json", i.json, "Print JSON");
+  app.footer("Whatever no flag states is searched. The exit code is 1 if nothing matches.");
 }
 
 void declare(CLI::App& app, QuantizeArguments& q) {
@@ -191,6 +253,9 @@ int parse_and_run(int argc, char** argv) {
   ExitCode code = success;
   add_command<DotArguments>(app, code, "dot", "One dot product");
   add_command<GemmArguments>(app, code, "gemm", "A matrix product, from files to a file");
+  add_command<ExplainArguments>(app, code, "explain", "Draw how one result came about");
+  add_command<CompareArguments>(app, code, "compare", "Measure the errors of GPUs and recipes");
+  add_command<IdentifyArguments>(app, code, "identify", "Find what computed a given result");
   add_command<QuantizeArguments>(app, code, "quantize",
                                  "Quantise a matrix into a safetensors file");
   add_command<VerifyArguments>(app, code, "verify", "Check the models against test vectors");
@@ -228,6 +293,9 @@ int main(int argc, char** argv) {
   } catch (const tcemu::detail::DeviceError& error) {
     tcemu::cli::report(error.what());
     return tcemu::cli::no_gpu;
+  } catch (const tcemu::Cancelled&) {
+    tcemu::cli::report("interrupted");
+    return tcemu::cli::interrupted;
   } catch (const std::bad_alloc&) {
     tcemu::cli::report("there is not enough memory");
   } catch (const std::exception& error) {

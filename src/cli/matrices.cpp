@@ -3,6 +3,7 @@
 #include "cli/terminal.hpp"
 #include "io/checkpoint.hpp"
 #include "io/npy.hpp"
+#include "io/text_array.hpp"
 #include "kernels/views.hpp"
 #include "text.hpp"
 
@@ -56,6 +57,41 @@ Matrix read_tensor(const std::string& name, const std::string& path, std::string
              : Matrix{load(name, file, header.find(found)->array(), reading)};
 }
 
+Matrix read_text_matrix(const std::string& name, InputFile file, const Reading& reading) {
+  if (file.read(0, std::min<std::uint64_t>(file.size(), 4096)).find(std::string(2, '\0')) !=
+      std::string::npos) {
+    fail("is neither text nor .npy; give raw binary as FILE:SHAPE:TYPE, such as a.bin:128x64:bf16");
+  }
+  const bool doubles = reading.keep_floats && !reading.round_text && !reading.bits;
+  const Cells cells = reading.bits          ? Cells::patterns
+                      : reading.keep_floats ? Cells::values
+                                            : Cells::values_or_patterns;
+  TextArray text = parse_text_array(read_text(std::move(file), max_text_array_bytes),
+                                    doubles ? Conversion{Format::f64} : reading.conversion, cells);
+  for (const std::string& remark : text.notes) {
+    note(name + ": " + remark);
+  }
+  if (!reading.keep_floats && text.loaded.array.format != Format::f64) {
+    note_changes(name, text.loaded);
+  }
+  return {.array = std::move(text.loaded.array), .is_text = true};
+}
+
+/// FILE:SHAPE:TYPE, unless a file has that very name.
+std::optional<Matrix> read_raw(const std::string& name, const Reading& reading) {
+  const std::size_t type = name.rfind(':');
+  const std::size_t shape =
+      type == 0 || type == std::string::npos ? type : name.rfind(':', type - 1);
+  if (std::error_code ignored;
+      shape == std::string::npos || shape == type || std::filesystem::exists(name, ignored)) {
+    return std::nullopt;
+  }
+  InputFile file = InputFile::open(name.substr(0, shape));
+  const StoredArray stored = find_raw_array(file, name.substr(shape + 1, type - shape - 1),
+                                            from_name<Format>(name.substr(type + 1)));
+  return Matrix{load(name, file, stored, reading)};
+}
+
 }  // namespace
 
 ConstMatrixView Matrix::view() const {
@@ -74,8 +110,14 @@ Matrix read_matrix(const std::string& name, const Reading& reading) {
       return read_tensor(name, name.substr(0, end), name.substr(std::min(end + 1, name.size())),
                          reading);
     }
+    if (std::optional<Matrix> raw = read_raw(name, reading)) {
+      return std::move(*raw);
+    }
     InputFile file = InputFile::open(name);
-    return Matrix{load(name, file, find_npy_array(file), reading)};
+    if (lowercase(name).ends_with(".npy") || starts_like_npy(file)) {
+      return Matrix{load(name, file, find_npy_array(file), reading)};
+    }
+    return read_text_matrix(name, std::move(file), reading);
   });
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/array.hpp"
+#include "io/stored_array.hpp"
 #include "tcemu/recipe.hpp"
 
 namespace tcemu::cli {
@@ -15,6 +15,7 @@ struct Reading {
   detail::Conversion conversion{Format::f32};
   bool bits = false;
   bool keep_floats = false;     ///< Values stay in the file's own format instead.
+  bool round_text = false;      ///< But text is converted, as the printed form of such values.
   bool keep_quantized = false;  ///< A quantised layer stays so, instead of being dequantised.
 };
 
@@ -23,6 +24,7 @@ struct Matrix {
   std::optional<QuantizedTensor> quantized{};  ///< Takes the place of the array.
   bool is_layer = false;  ///< It is, or was, a quantised layer, whose columns are K.
   bool transposed = false;
+  bool is_text = false;  ///< Then one row or column may stand for either.
 
   std::size_t axes() const { return quantized ? 2 : array.shape.size(); }
 
@@ -31,7 +33,7 @@ struct Matrix {
   Factor factor() const { return quantized ? Factor(*quantized) : Factor(view()); }
 };
 
-/// Reads FILE.npy or FILE.safetensors:NAME, and note()s any value that the conversion changes.
+/// Reads any matrix file of docs/file-formats.md, and note()s values that the conversion changes.
 Matrix read_matrix(const std::string& name, const Reading& reading);
 
 /// Repeats a single row or column, as NumPy would.

@@ -14,21 +14,6 @@ namespace {
 
 using namespace detail;
 
-/// A number, or a file that holds one. Either is meant as an f32, so its rounding is no news.
-float read_factor(const char* flag, const std::string& text) {
-  const std::string plain = lowercase(text);
-  return at_place(flag, [&] {
-    if (!plain.ends_with(".npy") && plain.find(".safetensors") == std::string::npos) {
-      return to_float(parse_number(trim(text), {Format::f32}).bits, Format::f32);
-    }
-    const Array array = read_matrix(text, {.keep_floats = true}).array;
-    if (count_elements(array.shape) != 1) {
-      fail(text, ": must hold one value, not ", detail::describe(array.shape));
-    }
-    return to_float(read_element(array.view(), 0, 0, 0), array.format);
-  });
-}
-
 bool sets_a_field(const RecipeArguments& r) {
   return r.name || r.out || r.fast_accum || r.split_k || r.promote || r.words || r.alpha ||
          r.beta || r.scale_result || r.bias || !r.settings.empty();
@@ -38,9 +23,8 @@ Recipe starting_recipe(const MethodArguments& arguments) {
   const ModelArguments& model = arguments.model;
   const Text& name = arguments.recipe.name;
   if (!name) {
-    Recipe chain{choose_model(model)};
-    chain.name = "chain";
-    chain.out = chain.model.d;
+    Recipe chain = chain_recipe(choose_model(model));
+    chain.evidence = Evidence::inferred;
     const RecipeArguments& r = arguments.recipe;
     if (r.alpha || r.beta || r.scale_a || r.scale_b) {
       chain.epilogue = Epilogue::fma_alpha;
@@ -108,6 +92,28 @@ Recipe choose_recipe(const MethodArguments& arguments) {
 
 }  // namespace
 
+// It is meant as an f32, so its rounding is no news.
+float read_factor(const char* flag, const std::string& text) {
+  const std::string plain = lowercase(text);
+  return at_place(flag, [&] {
+    if (!plain.ends_with(".npy") && plain.find(".safetensors") == std::string::npos) {
+      return to_float(parse_number(trim(text), {Format::f32}).bits, Format::f32);
+    }
+    const Array array = read_matrix(text, {.keep_floats = true}).array;
+    if (count_elements(array.shape) != 1) {
+      fail(text, ": must hold one value, not ", detail::describe(array.shape));
+    }
+    return to_float(read_element(array.view(), 0, 0, 0), array.format);
+  });
+}
+
+Recipe Method::as_recipe() const {
+  Recipe chain = chain_recipe(model);
+  chain.rounding = conversion.rounding;
+  chain.overflow = conversion.overflow;
+  return recipe.value_or(chain);
+}
+
 Reading Method::factor_reading(Format format, bool bits) const {
   const bool quantizes =
       recipe && (recipe->quantize_a || recipe->quantize_b || model.scale_block != 0);
@@ -117,6 +123,7 @@ Reading Method::factor_reading(Format format, bool bits) const {
   return {{prepares ? Format::f32 : format, conversion.rounding, conversion.overflow},
           bits,
           prepares,
+          false,
           quantizes || (recipe && storage_bytes(format) == 1 && !prepares)};
 }
 

@@ -16,12 +16,17 @@ struct Method {
 
   Format output() const { return recipe ? recipe->out : model.d; }
 
+  Recipe as_recipe() const;
+
   /// For A or B, whose format in the model is `format`.
   Reading factor_reading(Format format, bool bits) const;
 
   /// For C and the bias.
   Reading addend_reading(bool bits) const;
 };
+
+/// A number, or a file that holds one.
+float read_factor(const char* flag, const std::string& text);
 
 /// Any flag that sets a recipe's field makes it a recipe; the plain chain if none is named.
 Method choose_method(const MethodArguments& arguments);

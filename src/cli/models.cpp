@@ -1,8 +1,8 @@
 #include <iostream>
 
 #include "cli/choices.hpp"
-#include "cli/json.hpp"
 #include "cli/terminal.hpp"
+#include "reports/json.hpp"
 #include "tcemu/detail/chain.hpp"
 #include "tcemu/model_file.hpp"
 
@@ -10,6 +10,7 @@ namespace tcemu::cli {
 namespace {
 
 using detail::concat;
+using detail::Json;
 using detail::tables::Entry;
 
 bool is_default(const Model& model) {
@@ -81,7 +82,7 @@ ExitCode run(const ModelsArguments& arguments) {
       std::vector<Model> models = detail::make_models(gpu, entry);
       std::erase_if(models, [&](const Model& model) { return !is_wanted(model, query); });
       for (const Model& model : models) {
-        json.push_back(to_json(model));
+        json.push_back(detail::json_of(model));
         json.back()["default"] = is_default(model);
       }
       if (!models.empty()) {
@@ -93,7 +94,7 @@ ExitCode run(const ModelsArguments& arguments) {
     detail::refuse_query(*gpus.back().architecture, query);
   }
   if (arguments.json) {
-    print_json(json);
+    std::cout << detail::format_json(json);
   } else {
     print_table(rows);
     std::cout << legend;

@@ -2,6 +2,7 @@
 
 #include "cli/terminal.hpp"
 #include "kernels/views.hpp"
+#include "quantize/tensor.hpp"
 #include "text.hpp"
 
 namespace tcemu::cli {
@@ -24,22 +25,61 @@ Shape Product::shape() const {
   return result;
 }
 
-MatrixView Product::as_result(Array& d) const {
+std::size_t Product::batches() const {
   const std::size_t matrix_axes = (a.axes() > 1 ? 1U : 0U) + (b.axes() > 1 ? 1U : 0U);
+  return shape().size() > matrix_axes ? shape()[0] : 1;
+}
+
+MatrixView Product::as_result(Array& d) const {
   const MatrixView one{d.bytes.data(), d.format, rows(), cols(),
                        static_cast<std::ptrdiff_t>(cols())};
-  return one.batched(d.shape.size() > matrix_axes ? d.shape[0] : 1);
+  return one.batched(batches());
 }
 
 std::optional<ConstMatrixView> Product::fitted(const std::optional<Matrix>& addend) const {
   return addend ? std::optional(broadcast(addend->view(), rows(), cols())) : std::nullopt;
 }
 
-Product read_product(const ProductArguments& files, const RecipeArguments& recipe,
-                     const Method& method) {
-  const Model& model = method.model;
-  Product p{read_matrix(files.a, method.factor_reading(model.a, files.bits)),
-            read_matrix(files.b, method.factor_reading(model.b, files.bits))};
+void Product::attach_scales(const Model& model) {
+  if (!scale_a || !scale_b) {
+    return;
+  }
+  if (batches() != 1) {
+    fail("with --scale-a and --scale-b as block scales, this takes one matrix and not a batch");
+  }
+  const auto block = static_cast<std::size_t>(model.scale_block);
+  a.quantized = pack_tensor(a.view().transposed(), scale_a->view().transposed(), 1, block);
+  b.quantized = pack_tensor(b.view(), scale_b->view(), 1, block);
+  a.transposed = false;
+  b.transposed = true;
+}
+
+Operands Product::operands(std::optional<std::size_t> batch) const {
+  Operands x{a.factor(), b.factor(), fitted(c), fitted(bias)};
+  for (ConstMatrixView* view :
+       {&x.a.matrix, &x.b.matrix, x.c ? &*x.c : nullptr, x.bias ? &*x.bias : nullptr}) {
+    if (batch && view != nullptr && view->batches != 1) {
+      if (*batch >= view->batches) {
+        fail("there is no matrix ", *batch, " in a batch of ", view->batches);
+      }
+      *view = one_batch(*view, *batch);
+    }
+  }
+  return x;
+}
+
+Readings readings_as_given(const ProductArguments& files, const Method& method) {
+  Readings readings{method.factor_reading(method.model.a, files.bits),
+                    method.factor_reading(method.model.b, files.bits),
+                    method.addend_reading(files.bits)};
+  const bool has_scale_files = !method.recipe && method.model.scale_block != 0;
+  readings.a.keep_floats = readings.b.keep_floats = !has_scale_files;
+  readings.addend.keep_floats = true;
+  return readings;
+}
+
+Product read_product(const ProductArguments& files, const Text& bias, const Readings& readings) {
+  Product p{read_matrix(files.a, readings.a), read_matrix(files.b, readings.b)};
   if (p.a.is_layer && files.transpose_a) {
     fail(files.a, ": a quantised tensor's columns are K, so as A it cannot be transposed");
   }
@@ -50,15 +90,47 @@ Product read_product(const ProductArguments& files, const RecipeArguments& recip
   p.a.transposed = files.transpose_a && p.a.axes() > 1;
   p.b.transposed = files.transpose_b || p.b.axes() == 1 || p.b.is_layer;
 
+  for (Matrix* text : {&p.b, &p.a}) {
+    const ConstMatrixView view = text->view();
+    if (text->is_text && p.a.view().cols != p.b.view().rows &&
+        (text == &p.a ? view.cols == 1 && view.rows == p.b.view().rows
+                      : view.rows == 1 && view.cols == p.a.view().cols)) {
+      text->transposed = !text->transposed;
+    }
+  }
+
   const auto read_addend = [&](const Text& name, std::optional<Matrix>& target) {
     if (name) {
-      target = read_matrix(*name, method.addend_reading(files.bits));
+      target = read_matrix(*name, readings.addend);
       target->transposed = target->axes() == 1 && p.b.axes() == 1;  // Where D is a column.
     }
   };
   read_addend(files.c, p.c);
-  read_addend(recipe.bias, p.bias);
+  read_addend(bias, p.bias);
+  return p;
+}
 
+Matrix read_result(const std::string& name, const Product& product, Format out, bool bits) {
+  Matrix d = read_matrix(name, {{out}, bits, true, true});
+  const auto without_ones = [](Shape shape) {
+    std::erase(shape, 1);
+    return shape;
+  };
+  if (without_ones(d.array.shape) != without_ones(product.shape())) {
+    fail(name, ": is ", detail::describe(d.array.shape), ", but the product is ",
+         detail::describe(product.shape()));
+  }
+  d.array.shape = {product.batches(), product.rows(), product.cols()};
+  return d;
+}
+
+Product read_product(const ProductArguments& files, const RecipeArguments& recipe,
+                     const Method& method, const std::optional<Readings>& readings) {
+  const Model& model = method.model;
+  const Readings converting{method.factor_reading(model.a, files.bits),
+                            method.factor_reading(model.b, files.bits),
+                            method.addend_reading(files.bits)};
+  Product p = read_product(files, recipe.bias, readings.value_or(converting));
   if (!method.recipe && model.scale_block != 0) {
     const Reading reading{{model.scale, method.conversion.rounding, method.conversion.overflow},
                           files.bits};
@@ -68,8 +140,9 @@ Product read_product(const ProductArguments& files, const RecipeArguments& recip
     p.scale_b->transposed = p.b.transposed;
   }
   const QuantizedTensor* weight = p.b.quantized ? &*p.b.quantized : nullptr;
-  if (weight != nullptr && (weight->input_scale || weight->input_global_scale) && !p.a.quantized &&
-      method.recipe->quantize_a && method.recipe->quantize_a->rule != ScaleRule::nvfp4_vllm) {
+  if (weight != nullptr && method.recipe && (weight->input_scale || weight->input_global_scale) &&
+      !p.a.quantized && method.recipe->quantize_a &&
+      method.recipe->quantize_a->rule != ScaleRule::nvfp4_vllm) {
     note(files.b +
          ": its calibrated input scale is not used; only the nvfp4-vllm recipe does that");
   }

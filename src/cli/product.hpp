@@ -19,6 +19,8 @@ struct Product {
   std::size_t rows() const { return a.view().rows; }
   std::size_t cols() const { return b.view().cols; }
 
+  std::size_t batches() const;
+
   /// As in numpy.matmul: a vector's axis is dropped, and a batch of one serves any other.
   detail::Shape shape() const;
 
@@ -26,10 +28,31 @@ struct Product {
   MatrixView as_result(detail::Array& d) const;
 
   std::optional<ConstMatrixView> fitted(const std::optional<Matrix>& addend) const;
+
+  /// Joins codes and their block scales into quantised tensors, as recipes take them.
+  void attach_scales(const Model& model);
+
+  /// Of one matrix of a batch, or else of all.
+  Operands operands(std::optional<std::size_t> batch = {}) const;
 };
 
+struct Readings {
+  Reading a;
+  Reading b;
+  Reading addend;
+};
+
+/// Each value stays as it is in its file. With --bits they are patterns of the model's formats.
+Readings readings_as_given(const ProductArguments& files, const Method& method);
+
+Product read_product(const ProductArguments& files, const Text& bias, const Readings& readings);
+
+/// A claimed D, in the product's shape. `out` is its format, as far as that is known.
+Matrix read_result(const std::string& name, const Product& product, Format out, bool bits);
+
+/// Converts the inputs as they are read, unless `readings` says otherwise.
 Product read_product(const ProductArguments& files, const RecipeArguments& recipe,
-                     const Method& method);
+                     const Method& method, const std::optional<Readings>& readings = {});
 
 Status multiply(const Method& method, const Product& product, const MatrixView& d,
                 const Execution& execution);

@@ -2,17 +2,18 @@
 #include <iostream>
 
 #include "cli/choices.hpp"
-#include "cli/json.hpp"
 #include "cli/matrices.hpp"
 #include "cli/terminal.hpp"
 #include "io/numbers.hpp"
 #include "io/output_file.hpp"
 #include "quantize/loss.hpp"
 #include "quantize/scale_rules.hpp"
+#include "reports/json.hpp"
 
 namespace tcemu::cli {
 namespace {
 
+using detail::Json;
 using namespace detail;
 
 void set_block(Quantizer& quantizer, const std::string& text) {
@@ -44,20 +45,20 @@ void print_report(const QuantizedTensor& t, const Quantizer& quantizer, const Lo
   const std::size_t values = t.rows * t.cols;
   const double bits = 8 * static_cast<double>(loss.bytes) / static_cast<double>(values);
   if (json) {
-    print_json({{"shape", {t.rows, t.cols}},
-                {"format", name(t.format)},
-                {"rule", name(quantizer.rule)},
-                {"block", {t.block_rows, t.block_cols}},
-                {"scale_format", name(t.scale_format)},
-                {"bytes", loss.bytes},
-                {"bits_per_value", bits},
-                {"times_smaller_than_f16", 16 / bits},
-                {"times_smaller_than_fp8", 8 / bits},
-                {"relative_error", loss.relative_error},
-                {"max_error", loss.max_error},
-                {"saturated", loss.saturated},
-                {"became_zero", loss.zeroed},
-                {"not_finite", loss.not_finite}});
+    std::cout << detail::format_json({{"shape", {t.rows, t.cols}},
+                                      {"format", name(t.format)},
+                                      {"rule", name(quantizer.rule)},
+                                      {"block", {t.block_rows, t.block_cols}},
+                                      {"scale_format", name(t.scale_format)},
+                                      {"bytes", loss.bytes},
+                                      {"bits_per_value", bits},
+                                      {"times_smaller_than_f16", 16 / bits},
+                                      {"times_smaller_than_fp8", 8 / bits},
+                                      {"relative_error", loss.relative_error},
+                                      {"max_error", loss.max_error},
+                                      {"saturated", loss.saturated},
+                                      {"became_zero", loss.zeroed},
+                                      {"not_finite", loss.not_finite}});
     return;
   }
   const auto share = [values](std::size_t count) {

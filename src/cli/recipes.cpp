@@ -2,14 +2,15 @@
 #include <iostream>
 
 #include "cli/choices.hpp"
-#include "cli/json.hpp"
 #include "cli/method.hpp"
 #include "cli/terminal.hpp"
 #include "recipes/table.hpp"
+#include "reports/json.hpp"
 
 namespace tcemu::cli {
 namespace {
 
+using detail::Json;
 using namespace detail;
 
 /// A recipe, with the architectures on which it has this evidence.
@@ -84,7 +85,11 @@ ExitCode run(const RecipesArguments& arguments) {
     table.push_back(
         {recipe.name, describe_range(architectures), concat(recipe.evidence), recipe.note});
   }
-  arguments.json ? print_json(json) : print_table(table);
+  if (arguments.json) {
+    std::cout << detail::format_json(json);
+  } else {
+    print_table(table);
+  }
   return success;
 }
 

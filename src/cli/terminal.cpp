@@ -44,22 +44,7 @@ void report_notes() {
   notes.clear();
 }
 
-void print_table(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<std::size_t> widths(rows.at(0).size());
-  for (const auto& row : rows) {
-    // A row's last cell may run on, across any columns that it leaves out.
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-      widths[i] = std::max(widths[i], row[i].size() + 2);
-    }
-  }
-  for (const auto& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      line += row[i] + std::string(std::max(widths[i], row[i].size()) - row[i].size(), ' ');
-    }
-    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
-  }
-}
+void print_table(const detail::Table& rows) { std::cout << detail::format_table(rows); }
 
 Progress::Progress() {
   handle_signals([](int) { stop_requested = true; });

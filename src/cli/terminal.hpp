@@ -2,9 +2,11 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "reports/words.hpp"
 
 namespace tcemu::cli {
 
@@ -16,8 +18,7 @@ void report(std::string_view message);
 void note(const std::string& remark);
 void report_notes();
 
-/// Prints rows in aligned columns. The first row is the heading.
-void print_table(const std::vector<std::vector<std::string>>& rows);
+void print_table(const detail::Table& rows);
 
 /// While this lives, Ctrl-C and SIGTERM ask the work to stop instead of ending the process, and a
 /// run that takes a while shows its progress on a terminal.
@@ -30,6 +31,9 @@ class Progress {
 
   /// Returns whether to go on.
   bool update(double done);
+  std::function<bool(double)> callback() {
+    return [this](double done) { return update(done); };
+  }
 
  private:
   void erase();

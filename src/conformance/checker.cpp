@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "io/array.hpp"
+#include "io/input_file.hpp"
 #include "io/paper_layout.hpp"
 #include "io/tcv.hpp"
+#include "kernels/array.hpp"
 #include "kernels/views.hpp"
 #include "tcemu/dot.hpp"
 #include "tcemu/gemm.hpp"

@@ -177,11 +177,26 @@ class FeatureTest : RecordBuilder {
     }
   }
 
+  /// Equal terms that add up to 2^exponent, and one at the edge of their window. A floor just above
+  /// them shows in no other way if results below 2^exponent are zero.
+  void carried_leader(int exponent) {
+    const int carries = random.pick({1, 1, 2, 3});
+    const bool negative = random.one_in(2);
+    for (int n = 0; n < 1 << carries; ++n) {
+      put({exponent - carries, Fraction::zero, negative});
+    }
+    put(any_value(exponent - carries - window_ + random.pick({-1, 0, 0, 1})));
+  }
+
   /// Terms about the floor's window, the bottom of D's range, and the least normal of each format.
   void underflow() {
     const int least_normal = layout(model.d).min_exponent();
     const int last = least_normal - kept_;
     const int cut = std::max(model.floor - window_, std::max(lowest_, last - 60));
+    if (random.one_in(8)) {
+      carried_leader(random.pick({least_normal, least_normal, last, last - 1}));
+      return;
+    }
     if (random.one_in(8)) {  // Terms below the floor that show only in their sum.
       const bool negative = random.one_in(2);
       const int top = std::clamp(model.floor, last - 6, least_normal) - 1;

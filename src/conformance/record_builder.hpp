@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "conformance/random.hpp"
 #include "io/vector_set.hpp"
+#include "random.hpp"
 #include "tcemu/detail/number.hpp"
 
 namespace tcemu::detail {

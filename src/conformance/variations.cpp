@@ -6,14 +6,14 @@
 namespace tcemu::detail {
 namespace {
 
-struct Operand {
+struct Site {
   Bits& code;
   Format format;
   std::size_t k;  ///< The record's length for c.
 };
 
 /// c, or a factor of a product that is in use.
-Operand pick_operand(const Model& model, Record& record, Random& random) {
+Site pick_operand(const Model& model, Record& record, Random& random) {
   std::vector<std::size_t> used = {record.a.size()};
   for (std::size_t k = 0; k < record.a.size(); ++k) {
     if ((record.a[k] | record.b[k]) != 0) {
@@ -24,7 +24,7 @@ Operand pick_operand(const Model& model, Record& record, Random& random) {
   if (k == record.a.size()) {
     return {record.c, model.c, k};
   }
-  return random.one_in(2) ? Operand{record.a[k], model.a, k} : Operand{record.b[k], model.b, k};
+  return random.one_in(2) ? Site{record.a[k], model.a, k} : Site{record.b[k], model.b, k};
 }
 
 Bits varied(Bits code, Format format, Random& random) {
@@ -58,7 +58,7 @@ void vary(const Model& model, Record& record, Random& random) {
 }
 
 void move_to_step(const Model& model, Record& record, Random& random) {
-  const Operand operand = pick_operand(model, record, random);
+  const Site operand = pick_operand(model, record, random);
   const Layout form = layout(operand.format);
   const Bits sign = operand.code & negate(0, operand.format);
   const auto result_at = [&](Bits magnitude) {

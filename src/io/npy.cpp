@@ -101,6 +101,11 @@ std::string make_header(const Array& array, char code) {
 
 }  // namespace
 
+bool starts_like_npy(InputFile& file) {
+  const std::string start = file.read(0, std::min<std::uint64_t>(file.size(), magic.size()));
+  return start == magic || start.starts_with("PK\3\4");
+}
+
 StoredArray find_npy_array(InputFile& file) {
   const std::string start = file.read(0, std::min<std::uint64_t>(file.size(), 8));
   if (!start.starts_with(magic) || start.size() < 8) {

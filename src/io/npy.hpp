@@ -3,10 +3,12 @@
 
 #include <filesystem>
 
-#include "io/array.hpp"
 #include "io/input_file.hpp"
+#include "io/stored_array.hpp"
 
 namespace tcemu::detail {
+
+bool starts_like_npy(InputFile& file);
 
 /// Reads the header, and checks it against the file's size before anything is allocated.
 StoredArray find_npy_array(InputFile& file);

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <boost/multiprecision/cpp_int.hpp>
 #include <charconv>
 #include <cmath>
 #include <iomanip>
 
+#include "tcemu/convert.hpp"
 #include "text.hpp"
 
 namespace tcemu::detail {
@@ -85,6 +87,7 @@ std::optional<Number> parse_value(std::string_view text) {
     return scanner.done() ? std::optional(infinite(negative)) : std::nullopt;
   }
   if (scanner.take("nan")) {
+    scanner.take("(ind)");  // As Microsoft's printf writes it.
     return scanner.done() ? std::optional(not_a_number()) : std::nullopt;
   }
 
@@ -117,6 +120,18 @@ std::optional<Number> parse_value(std::string_view text) {
   return shorten(negative, digits, *tens, *twos);
 }
 
+/// A decimal rounds as its nearest double does, unless that double is itself a number or a tie of
+/// the narrower format. Those have 28 zeros at their end.
+std::optional<Fitted> parse_quickly(std::string_view text, const Conversion& conversion) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size() || !std::isfinite(value) ||
+      conversion.to == Format::f64 || (std::bit_cast<Bits>(value) & low_bits(28)) == 0) {
+    return std::nullopt;
+  }
+  return Fitted{to_bits(value, conversion.to, conversion.rounding, conversion.overflow), true};
+}
+
 bool same_value(const Number& x, const Number& y) {
   if (x.kind != y.kind || x.is_zero() != y.is_zero()) {
     return false;
@@ -143,13 +158,25 @@ bool is_pattern(Bits bits, Format format) {
   return bit_length(bits) <= (format == Format::ue4m3 ? 8 : layout(format).width());
 }
 
+bool is_bit_pattern(std::string_view text) {
+  return text.size() > 2 && text[0] == '0' && lower(text[1]) == 'x' &&
+         text.find_first_not_of("0123456789abcdefABCDEF", 2) == std::string_view::npos;
+}
+
+bool is_number(std::string_view text) {
+  return is_bit_pattern(text) ||
+         (text.size() <= max_number_length && parse_value(lowercase(text)).has_value());
+}
+
 Fitted parse_number(std::string_view text, const Conversion& conversion) {
+  if (const std::optional<Fitted> quick = parse_quickly(text, conversion)) {
+    return *quick;
+  }
   if (text.size() > max_number_length) {
     fail(quote(text), " is longer than ", max_number_length, " characters");
   }
   const std::string plain = lowercase(text);
-  if (plain.starts_with("0x") && plain.size() > 2 &&
-      plain.find_first_not_of("0123456789abcdef", 2) == std::string::npos) {
+  if (is_bit_pattern(plain)) {
     const std::optional<Bits> bits = parse_digits(plain.substr(2), 16);
     if (!bits || !is_pattern(*bits, conversion.to)) {
       fail("the bit pattern ", quote(text), " is too wide for ", conversion.to);

@@ -25,6 +25,10 @@ bool is_pattern(Bits bits, Format format);
 /// or binary meaning, or a bit pattern (0x3c00).
 Fitted parse_number(std::string_view text, const Conversion& conversion);
 
+/// Whether parse_number() knows its form; and whether that is a bit pattern's.
+bool is_number(std::string_view text);
+bool is_bit_pattern(std::string_view text);
+
 /// Digits and nothing else.
 std::optional<std::size_t> parse_count(std::string_view text);
 std::optional<Bits> parse_digits(std::string_view text, int base);

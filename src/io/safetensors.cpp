@@ -13,14 +13,13 @@
 namespace tcemu::detail {
 namespace {
 
-using Json = nlohmann::json;
 using Kind = Element::Kind;
 
 static_assert(std::endian::native == std::endian::little,
               "tensors are written as they lie in memory");
 
 /// The limit of the format's reference implementation.
-constexpr std::uint64_t max_header_bytes = 100'000'000;
+constexpr std::uint64_t max_json_bytes = 100'000'000;
 
 struct Dtype {
   std::string_view name;
@@ -59,26 +58,27 @@ const Dtype* find_dtype(std::string_view name) {
 }
 
 /// The depth is bounded while parsing, and a repeated name is caught before it hides the first.
-Json parse_header(const std::string& text) {
+nlohmann::json parse_header(const std::string& text) {
   std::set<std::string> names;
-  const auto watch = [&names](int depth, Json::parse_event_t event, const Json& item) {
+  const auto watch = [&names](int depth, nlohmann::json::parse_event_t event,
+                              const nlohmann::json& item) {
     if (depth > 8) {
       fail("its header is nested too deeply");
     }
-    if (depth == 1 && event == Json::parse_event_t::key && !names.insert(item).second) {
+    if (depth == 1 && event == nlohmann::json::parse_event_t::key && !names.insert(item).second) {
       fail("its header names ", quote(item.get<std::string>()), " twice");
     }
     return true;
   };
-  Json header = Json::parse(text, watch, /*allow_exceptions=*/false);
+  nlohmann::json header = nlohmann::json::parse(text, watch, /*allow_exceptions=*/false);
   if (!header.is_object()) {
     fail("its header is not a JSON object");
   }
   return header;
 }
 
-Shape counts_in(const Json& entry, const char* key) {
-  const auto is_count = [](const Json& item) { return item.is_number_unsigned(); };
+Shape counts_in(const nlohmann::json& entry, const char* key) {
+  const auto is_count = [](const nlohmann::json& item) { return item.is_number_unsigned(); };
   const auto list = entry.find(key);
   if (list == entry.end() || !list->is_array() || list->size() > 64 ||
       !std::all_of(list->begin(), list->end(), is_count)) {
@@ -87,7 +87,8 @@ Shape counts_in(const Json& entry, const char* key) {
   return list->get<Shape>();
 }
 
-StoredTensor parse_tensor(const Json& entry, std::uint64_t start, std::uint64_t available) {
+StoredTensor parse_tensor(const nlohmann::json& entry, std::uint64_t start,
+                          std::uint64_t available) {
   if (!entry.contains("dtype") || !entry["dtype"].is_string()) {
     fail("has no dtype");
   }
@@ -153,11 +154,11 @@ SafetensorsHeader read_safetensors_header(InputFile& file) {
   if (first == "version ") {
     fail("is a Git LFS pointer; the file itself has not been downloaded");
   }
-  if (length > max_header_bytes) {
+  if (length > max_json_bytes) {
     fail("is not a safetensors file: it claims a header of ", length, " bytes, and the limit is ",
-         max_header_bytes);
+         max_json_bytes);
   }
-  const Json json = parse_header(file.read(8, length));
+  const nlohmann::json json = parse_header(file.read(8, length));
   const std::uint64_t start = 8 + length;
   SafetensorsHeader header;
   for (const auto& item : json.items()) {
@@ -183,7 +184,7 @@ void write_safetensors(const std::filesystem::path& path, std::vector<TensorToWr
   std::stable_sort(tensors.begin(), tensors.end(), [](const auto& x, const auto& y) {
     return find_dtype(x.dtype)->bits > find_dtype(y.dtype)->bits;
   });
-  Json json = {{"__metadata__", metadata}};
+  nlohmann::json json = {{"__metadata__", metadata}};
   std::vector<std::string_view> parts(1);
   std::size_t offset = 0;
   for (const TensorToWrite& tensor : tensors) {
@@ -199,7 +200,7 @@ void write_safetensors(const std::filesystem::path& path, std::vector<TensorToWr
   std::string header;
   try {
     header = json.dump();
-  } catch (const Json::type_error&) {
+  } catch (const nlohmann::json::type_error&) {
     fail("a tensor's name must be UTF-8 text");
   }
   header.resize(round_up<std::size_t>(header.size(), 8), ' ');

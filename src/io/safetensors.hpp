@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/array.hpp"
 #include "io/input_file.hpp"
+#include "io/stored_array.hpp"
 
 namespace tcemu::detail {
 

@@ -316,11 +316,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tcemu::detail {
 
-HWY_EXPORT(add_products);
-
 bool add_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                   Extent extent, Undecided& undecided) {
-  return HWY_DYNAMIC_DISPATCH(add_products)(plan, a, b, sums, extent, undecided);
+  return TCEMU_DISPATCH(add_products)(plan, a, b, sums, extent, undecided);
 }
 
 }  // namespace tcemu::detail

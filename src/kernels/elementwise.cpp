@@ -61,26 +61,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tcemu::detail {
 
-HWY_EXPORT(convert_words);
-HWY_EXPORT(transpose);
-HWY_EXPORT(add_patch);
-HWY_EXPORT(round_patch);
-
 void convert_words(Words* rows, Extent extent, Format from, const Conversion& conversion) {
-  HWY_DYNAMIC_DISPATCH(convert_words)(rows, extent, from, conversion);
+  TCEMU_DISPATCH(convert_words)(rows, extent, from, conversion);
 }
 
 void transpose(const Words* in, Extent extent, Words* out) {
-  HWY_DYNAMIC_DISPATCH(transpose)(in, extent, out);
+  TCEMU_DISPATCH(transpose)(in, extent, out);
 }
 
 void add_patch(Patch& sum, const Patch& addend, Extent extent) {
-  HWY_DYNAMIC_DISPATCH(add_patch)(sum, addend, extent);
+  TCEMU_DISPATCH(add_patch)(sum, addend, extent);
 }
 
 void round_patch(Patch& patch, Extent extent, Format format, Overflow overflow) {
   if (format != Format::f32 || overflow == Overflow::saturate) {
-    HWY_DYNAMIC_DISPATCH(round_patch)(patch, extent, format, overflow);
+    TCEMU_DISPATCH(round_patch)(patch, extent, format, overflow);
   }
 }
 

@@ -37,10 +37,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tcemu::detail {
 
-HWY_EXPORT(add_fused);
-
 void add_fused(const PackedBlock& a, const PackedBlock& b, Patch& sums, Extent extent) {
-  HWY_DYNAMIC_DISPATCH(add_fused)(a.codes, b.codes, a.length, sums, extent);
+  TCEMU_DISPATCH(add_fused)(a.codes, b.codes, a.length, sums, extent);
 }
 
 }  // namespace tcemu::detail

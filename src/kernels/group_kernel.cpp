@@ -172,11 +172,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tcemu::detail {
 
-HWY_EXPORT(add_groups);
-
 void add_groups(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                 Extent extent) {
-  HWY_DYNAMIC_DISPATCH(add_groups)(plan, a, b, sums, extent);
+  TCEMU_DISPATCH(add_groups)(plan, a, b, sums, extent);
 }
 
 }  // namespace tcemu::detail

@@ -133,10 +133,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tcemu::detail {
 
-HWY_EXPORT(pack_block);
-
 void pack_block(const Model& model, Side side, std::size_t width, PackedBlock& block) {
-  HWY_DYNAMIC_DISPATCH(pack_block)(model, side, width, block);
+  TCEMU_DISPATCH(pack_block)(model, side, width, block);
 }
 
 }  // namespace tcemu::detail

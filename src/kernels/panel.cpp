@@ -73,6 +73,7 @@ void Panel::pack(const Region& where) {
              .exponents = &exponents_[2 * index * groups_]};
     fill_block(source, strip, block);
   }
+  packed_.swap(reserved_);
   reserved_.clear();
 }
 

@@ -48,6 +48,8 @@ class Panel {
   /// The packed blocks of one strip, by slot.
   const PackedBlock* strip(std::size_t index) const { return &blocks_[index * slots_]; }
 
+  const BlockSource& source(std::size_t slot) const { return packed_[slot]; }
+
  private:
   /// The codes of one strip over a stretch of K. Reading so many at once suits the memory system,
   /// and the blocks then copy theirs from here.
@@ -68,6 +70,7 @@ class Panel {
   std::size_t slots_ = 0;
   std::vector<Stage> stages_;  ///< One for each operand.
   std::vector<BlockSource> reserved_;
+  std::vector<BlockSource> packed_;
   std::vector<PackedBlock> blocks_;
   std::vector<Words> codes_;
   std::vector<Words> scale_codes_;

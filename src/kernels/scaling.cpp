@@ -75,38 +75,31 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tcemu::detail {
 
-HWY_EXPORT(raise_maxima);
-HWY_EXPORT(encode_scaled);
-HWY_EXPORT(scale_lanes);
-HWY_EXPORT(take_word);
-HWY_EXPORT(promote);
-HWY_EXPORT(promote_scaled);
-
 void raise_maxima(const Lanes<float>* rows, Extent extent, Lanes<float>& maxima) {
-  HWY_DYNAMIC_DISPATCH(raise_maxima)(rows, extent, maxima);
+  TCEMU_DISPATCH(raise_maxima)(rows, extent, maxima);
 }
 
 void encode_scaled(const Lanes<float>* rows, Extent extent, const Lanes<float>& factors,
                    const Encoding& encoding, Words* codes) {
-  HWY_DYNAMIC_DISPATCH(encode_scaled)(rows, extent, factors, encoding, codes);
+  TCEMU_DISPATCH(encode_scaled)(rows, extent, factors, encoding, codes);
 }
 
 void scale_lanes(Patch& values, Extent extent, const Lanes<std::int32_t>& exponents) {
-  HWY_DYNAMIC_DISPATCH(scale_lanes)(values, extent, exponents);
+  TCEMU_DISPATCH(scale_lanes)(values, extent, exponents);
 }
 
 void take_word(Patch& values, Extent extent, const Conversion& conversion, int shift,
                Words* codes) {
-  HWY_DYNAMIC_DISPATCH(take_word)(values, extent, conversion, shift, codes);
+  TCEMU_DISPATCH(take_word)(values, extent, conversion, shift, codes);
 }
 
 void promote(Patch& total, Patch& chain, Extent extent, float factor) {
-  HWY_DYNAMIC_DISPATCH(promote)(total, chain, extent, factor);
+  TCEMU_DISPATCH(promote)(total, chain, extent, factor);
 }
 
 void promote_scaled(Patch& total, Patch& chain, Extent extent, const float* of_a, const float* of_b,
                     bool in_turn) {
-  HWY_DYNAMIC_DISPATCH(promote_scaled)(total, chain, extent, of_a, of_b, in_turn);
+  TCEMU_DISPATCH(promote_scaled)(total, chain, extent, of_a, of_b, in_turn);
 }
 
 }  // namespace tcemu::detail

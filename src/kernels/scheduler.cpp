@@ -192,6 +192,21 @@ Status run_tiles(const ConstMatrixView& d, std::size_t depth, const Execution& e
   return Status::done;
 }
 
+void for_each_index(std::size_t count, int threads, const std::function<bool(double)>& progress,
+                    const std::function<void(std::size_t)>& visit) {
+  constexpr std::size_t products_per_visit = 100000;
+  const auto make_worker = [&](Monitor& monitor) -> Worker {
+    return [&](const Region& tile) {
+      visit(tile.batch);
+      monitor.advance(products_per_visit);
+    };
+  };
+  if (run_tiles({.rows = 1, .cols = 1, .batches = count}, products_per_visit,
+                {.threads = threads, .progress = progress}, make_worker) == Status::cancelled) {
+    throw Cancelled();
+  }
+}
+
 void for_each_patch_of(const ConstMatrixView& matrix, int threads,
                        const std::function<void(const Region&)>& visit) {
   constexpr std::size_t products_per_element = 16;  // What a visit costs, roughly.

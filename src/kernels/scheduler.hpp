@@ -30,4 +30,9 @@ Status run_tiles(const ConstMatrixView& d, std::size_t depth, const Execution& e
 void for_each_patch_of(const ConstMatrixView& matrix, int threads,
                        const std::function<void(const Region&)>& visit);
 
+/// Calls `visit` with 0 .. count-1, from several threads. Throws Cancelled if `progress` asks to
+/// stop.
+void for_each_index(std::size_t count, int threads, const std::function<bool(double)>& progress,
+                    const std::function<void(std::size_t)>& visit);
+
 }  // namespace tcemu::detail

@@ -1,43 +1,59 @@
 #include "kernels/targets.hpp"
 
-#include <hwy/targets.h>
-
-#include <algorithm>
+#include <hwy/detect_targets.h>
 
 #include "text.hpp"
 
 namespace tcemu::detail {
+
+template <>
+struct Names<Target> {
+  static constexpr std::string_view what = "target";
+  static constexpr auto values = spellings("avx512", "avx2", "neon", "portable");
+};
+
 namespace {
 
-std::string target_name(std::int64_t target) {
-  switch (target) {
-    case HWY_AVX3: return "avx512";
-    case HWY_AVX2: return "avx2";
-    case HWY_EMU128:
-    case HWY_SCALAR: return "portable";
-    default: return "neon";
+/// Those that were compiled and that the processor has, best first.
+std::vector<Target> usable_targets() {
+  std::vector<Target> targets;
+#if HWY_TARGETS & HWY_AVX2
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi2")) {
+    if ((HWY_TARGETS & HWY_AVX3) != 0 && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+      targets.push_back(Target::avx512);
+    }
+    targets.push_back(Target::avx2);
   }
+#elif HWY_TARGETS & HWY_NEON
+  targets.push_back(Target::neon);
+#endif
+  targets.push_back(Target::portable);
+  return targets;
 }
 
-/// Asked once, because the answer shrinks when a target is chosen.
-const std::vector<std::int64_t>& supported() {
-  static const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  return targets;
+Target& chosen_target() {
+  static Target target = usable_targets().front();
+  return target;
 }
 
 }  // namespace
 
+Target target_in_use() { return chosen_target(); }
+
 std::vector<std::string> available_targets() {
-  std::vector<std::string> names(supported().size());
-  std::transform(supported().begin(), supported().end(), names.begin(), target_name);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  std::vector<std::string> names;
+  for (const Target target : usable_targets()) {
+    names.emplace_back(name(target));
+  }
   return names;
 }
 
 void use_target(std::string_view target) {
-  for (const std::int64_t candidate : supported()) {
-    if (target_name(candidate) == target) {
-      hwy::SetSupportedTargetsForTest(candidate);
+  for (const Target candidate : usable_targets()) {
+    if (name(candidate) == target) {
+      chosen_target() = candidate;
       return;
     }
   }

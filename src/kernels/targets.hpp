@@ -1,8 +1,10 @@
 // The instruction sets that the kernels are compiled for. Include this before any Highway header.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 // Each further target costs build time and needs its own testing. The bit above HWY_NEON is NEON
@@ -13,7 +15,24 @@
 // Keeps the portable target where the compiler's baseline is a better one, so that it is tested.
 #define HWY_COMPILE_ALL_ATTAINABLE
 
+// The function as compiled for the target in use. HWY_DYNAMIC_DISPATCH would need Highway's shared
+// library, and then the command could not be copied alone to another machine.
+#define TCEMU_DISPATCH(function)                                                              \
+  for_target(HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_NEON(function), \
+             HWY_CHOOSE_FALLBACK(function))
+
 namespace tcemu::detail {
+
+enum class Target : std::uint8_t { avx512, avx2, neon, portable };
+
+Target target_in_use();
+
+template <class F>
+F for_target(std::type_identity_t<F> avx512, std::type_identity_t<F> avx2,
+             std::type_identity_t<F> neon, F portable) {
+  const F all[] = {avx512, avx2, neon, portable};
+  return all[static_cast<std::size_t>(target_in_use())];
+}
 
 /// Those that this processor can run, best first: "avx512", "avx2", "neon", "portable".
 std::vector<std::string> available_targets();

@@ -22,10 +22,11 @@ Model with_blocks(Model model) {
 
 }  // namespace
 
-Tile::Tile(const Model& model, std::size_t registers, Monitor& monitor)
+Tile::Tile(const Model& model, std::size_t registers, Monitor& monitor, Tracer tracer)
     : model_(after_widening(with_blocks(model))),
       registers_(registers + (model.late_c ? 1 : 0)),
       monitor_(monitor),
+      tracer_(std::move(tracer)),
       a_(with_blocks(model), Side::a),
       b_(with_blocks(model), Side::b) {}
 
@@ -108,6 +109,9 @@ void Tile::run_patch(const Region& where) {
     use_mode(operation.step || model_.rule == Rule::fma_chain ? FE_TONEAREST : FE_TOWARDZERO);
     if (operation.step) {
       operation.step(registers, where);
+    } else if (tracer_ && model_.rule != Rule::fma_chain) {
+      use_mode(FE_TONEAREST);
+      run_traced(operation, registers[operation.sum][0][0]);
     } else {
       const PackedBlock& a = a_.strip(a_strip)[operation.a_slot];
       const PackedBlock& b = b_.strip(b_strip)[operation.b_slot];
@@ -142,15 +146,31 @@ void Tile::run_block(const Entry& entry, const PackedBlock& a, const PackedBlock
   undecided_.fill(0);
 }
 
+void Tile::run_traced(const Operation& operation, float& sum) const {
+  TracedBlock block{a_.source(operation.a_slot), b_.source(operation.b_slot)};
+  const auto trace = [&block](const Term& term, int exponent, std::int64_t halves) {
+    block.exponent = exponent;
+    block.addends.push_back({term.value, halves});
+  };
+  block.result = sum = run_scalar(*operation.entry, a_.strip(0)[operation.a_slot],
+                                  b_.strip(0)[operation.b_slot], 0, 0, sum, trace);
+  tracer_(block);
+}
+
+template <class Trace>
 float Tile::run_scalar(const Entry& entry, const PackedBlock& a, const PackedBlock& b,
-                       std::size_t i, std::size_t j, float c) const {
+                       std::size_t i, std::size_t j, float c, const Trace& trace) const {
   const Term addend = shifted_down(
       read_term(layout(entry.format), to_bits(c, entry.format), model_.flush_subnormals),
       entry.shift);
-  const Bits d = add_block(model_, addend, static_cast<int>(a.length), [&](int k) {
-    const int group = model_.rule == Rule::grouped ? k / group_size : 0;
-    return Factors{a.codes[k][i], b.codes[k][j], a.scale_codes[group][i], b.scale_codes[group][j]};
-  });
+  const Bits d = add_block(
+      model_, addend, static_cast<int>(a.length),
+      [&](int k) {
+        const int group = model_.rule == Rule::grouped ? k / group_size : 0;
+        return Factors{a.codes[k][i], b.codes[k][j], a.scale_codes[group][i],
+                       b.scale_codes[group][j]};
+      },
+      trace);
   return to_float(d, model_.d);
 }
 

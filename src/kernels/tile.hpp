@@ -10,6 +10,7 @@
 #include "kernels/block_kernel.hpp"
 #include "kernels/panel.hpp"
 #include "kernels/scheduler.hpp"
+#include "kernels/trace.hpp"
 
 namespace tcemu::detail {
 
@@ -23,7 +24,7 @@ class Tile {
   /// Works on the registers of the patch at `where`, rounding to nearest.
   using Step = std::function<void(Patch* registers, const Region& where)>;
 
-  Tile(const Model& model, std::size_t registers, Monitor& monitor);
+  Tile(const Model& model, std::size_t registers, Monitor& monitor, Tracer tracer = {});
 
   /// Turns to another rectangle. Registers hold anything until they are set.
   void start(const Region& region);
@@ -63,13 +64,17 @@ class Tile {
   void run_patch(const Region& where);
   void run_block(const Entry& entry, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                  Extent extent);
+  void run_traced(const Operation& operation, float& sum) const;
+
+  template <class Trace = NoTracer>
   float run_scalar(const Entry& entry, const PackedBlock& a, const PackedBlock& b, std::size_t i,
-                   std::size_t j, float c) const;
+                   std::size_t j, float c, const Trace& trace = {}) const;
 
   Model model_;
   std::deque<Entry> entries_;
   std::size_t registers_;  ///< With one more for the products' sum, if c is added late.
   Monitor& monitor_;
+  Tracer tracer_;  ///< If there is one, the region is one output.
   Panel a_;
   Panel b_;
   Region region_;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/array.hpp"
+#include "kernels/array.hpp"
 #include "tcemu/quantize.hpp"
 
 namespace tcemu::detail {

@@ -127,6 +127,30 @@ Unpacked unpack(const QuantizedTensor& tensor) {
   return result;
 }
 
+QuantizedTensor pack_tensor(const ConstMatrixView& codes, const ConstMatrixView& scales,
+                            std::size_t block_lines, std::size_t block_length) {
+  QuantizedTensor tensor{.format = codes.format,
+                         .rows = codes.cols,
+                         .cols = codes.rows,
+                         .scale_format = scales.format,
+                         .block_rows = block_lines,
+                         .block_cols = block_length};
+  check_view("the scales", scales.transposed(), tensor.rows, scale_cols(tensor), 1);
+  const std::size_t stride = bytes_per_row(tensor);
+  const std::size_t width = code_width(tensor);
+  tensor.codes.resize(tensor.rows * stride);
+  const auto* bytes = static_cast<const std::uint8_t*>(codes.data);
+  for_each_code(tensor, [&](std::size_t row, std::size_t col) {
+    add_code(&tensor.codes[row * stride], col, width,
+             bytes[static_cast<std::ptrdiff_t>(col) * codes.row_stride +
+                   static_cast<std::ptrdiff_t>(row) * codes.col_stride]);
+  });
+  fill_scales(tensor, [&](std::size_t row, std::size_t col) {
+    return read_element(scales, 0, col, row * tensor.block_rows);
+  });
+  return tensor;
+}
+
 }  // namespace detail
 
 using namespace detail;
@@ -146,25 +170,10 @@ QuantizedTensor quantize(const ConstMatrixView& x, const Quantizer& quantizer, i
   }
   check_view("the matrix", x, x.rows, x.cols, 1);
   const Unpacked lines = quantize_lines(x.transposed(), quantizer, threads);
-  QuantizedTensor tensor{.format = quantizer.format,
-                         .rows = x.rows,
-                         .cols = x.cols,
-                         .scale_format = lines.scales.format,
-                         .block_rows = lines.block_lines,
-                         .block_cols = lines.block_length,
-                         .global_scale = lines.global_scale,
-                         .amax = lines.amax};
-  const std::size_t stride = bytes_per_row(tensor);
-  const std::size_t width = code_width(tensor);
-  tensor.codes.resize(tensor.rows * stride);
-  for_each_code(tensor, [&](std::size_t row, std::size_t col) {
-    add_code(&tensor.codes[row * stride], col, width,
-             static_cast<Bits>(lines.codes.bytes[col * x.rows + row]));
-  });
-  const ConstMatrixView scales = lines.scales.view();
-  fill_scales(tensor, [&](std::size_t row, std::size_t col) {
-    return read_element(scales, 0, col, row * tensor.block_rows);
-  });
+  QuantizedTensor tensor =
+      pack_tensor(lines.codes.view(), lines.scales.view(), lines.block_lines, lines.block_length);
+  tensor.global_scale = lines.global_scale;
+  tensor.amax = lines.amax;
   return tensor;
 }
 

@@ -17,4 +17,8 @@ void check_tensor(const QuantizedTensor& tensor);
 
 Unpacked unpack(const QuantizedTensor& tensor);
 
+/// From codes with K along their rows, and scales that have a row for each block of K.
+QuantizedTensor pack_tensor(const ConstMatrixView& codes, const ConstMatrixView& scales,
+                            std::size_t block_lines, std::size_t block_length);
+
 }  // namespace tcemu::detail

@@ -82,9 +82,22 @@ void check_split(const Recipe& r) {
 
 }  // namespace
 
+bool is_plain_chain(const Recipe& r) {
+  const bool plain_inputs = r.source == Format::f64 && !r.quantize_a && !r.quantize_b &&
+                            r.model.scale_block == 0 && r.scaling == Scaling::epilogue &&
+                            r.words == 1 && !r.equilibrate && r.products.empty();
+  const bool plain_walk =
+      !r.residue_first && r.promote == 0 && r.split_k == 1 && r.split_at.empty();
+  return plain_inputs && plain_walk && r.epilogue == Epilogue::accumulator && r.alpha == 1 &&
+         r.beta == 1 && r.scale_a == 1 && r.scale_b == 1 && r.out == r.model.d && !r.out_overflow;
+}
+
 void check_recipe(const Recipe& recipe) {
   refuse_if(flaw(recipe.model));
   if (recipe.model.d == Format::f64) {
+    if (is_plain_chain(recipe)) {
+      return;
+    }
     fail("recipes work in f32, so they cannot use an f64 instruction");
   }
   check_inputs(recipe);

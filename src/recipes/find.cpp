@@ -82,6 +82,10 @@ Recipe find_recipe(std::string_view name, std::string_view gpu, const Query& que
   return recipe;
 }
 
+Recipe chain_recipe(const Model& model) {
+  return {.model = model, .out = model.d, .name = "chain", .evidence = model.origin.evidence};
+}
+
 std::vector<std::string> recipe_names() {
   std::vector<std::string> names;
   for (const detail::RecipeEntry& entry : detail::recipe_table()) {

@@ -1,6 +1,5 @@
 #include <memory>
 
-#include "kernels/float_environment.hpp"
 #include "kernels/views.hpp"
 #include "recipes/check.hpp"
 #include "recipes/walker.hpp"
@@ -11,7 +10,8 @@ namespace detail {
 namespace {
 
 /// Neither an instruction nor a promotion may straddle two blocks of scales.
-void check_alignment(const Job& job, std::size_t depth) {
+void check_alignment(const Job& job) {
+  const std::size_t depth = job.depth;
   const Recipe& recipe = job.recipe;
   const bool in_hardware = recipe.model.scale_block != 0;
   if (!in_hardware && recipe.scaling == Scaling::epilogue) {
@@ -35,38 +35,61 @@ void check_alignment(const Job& job, std::size_t depth) {
   }
 }
 
-std::optional<float> calibrated_global_scale(const Factor& weight) {
-  const QuantizedTensor* tensor = weight.quantized;
-  if (tensor == nullptr) {
-    return std::nullopt;
-  }
-  return tensor->input_scale ? 1 / *tensor->input_scale : tensor->input_global_scale;
-}
-
 std::optional<ConstMatrixView> batch_of(const std::optional<ConstMatrixView>& view,
                                         std::size_t batch) {
   return view ? std::optional(one_batch(*view, batch)) : std::nullopt;
 }
 
+Status run_model(const Recipe& recipe, const ConstMatrixView& a, const ConstMatrixView& b,
+                 const std::optional<ConstMatrixView>& c, const MatrixView& d,
+                 const Execution& execution) {
+  return gemm(recipe.model, a, b, c.value_or(zeros(d.rows, d.cols)), d,
+              {recipe.rounding, recipe.overflow, {}, {}, execution});
+}
+
 }  // namespace
+
+void check_operands(const Recipe& recipe, const Operands& x, const ConstMatrixView& d) {
+  check_recipe(recipe);
+  const ConstMatrixView a = by_lines(x.a, Side::a).transposed();
+  const ConstMatrixView b = by_lines(x.b, Side::b);
+  check_product(a, b, x.c.value_or(zeros(a.rows, b.cols)), d);
+  if (x.bias) {
+    check_view("bias", *x.bias, d.rows, d.cols, d.batches);
+    if (recipe.model.d == Format::f64) {
+      fail("a bias is added in f32, so it cannot follow an f64 instruction");
+    }
+  }
+  if (x.c && recipe.epilogue == Epilogue::accumulator && recipe.equilibrate) {
+    fail("C cannot be the accumulator of equilibrated inputs");
+  }
+}
+
+Status run_job(const Job& job, const Execution& execution) {
+  if (job.recipe.model.d == Format::f64) {
+    return run_model(job.recipe, job.a.words[0].values.transposed(), job.b.words[0].values, job.c,
+                     job.d, execution);
+  }
+  check_alignment(job);
+  const auto make_worker = [&job](Monitor& monitor) -> Worker {
+    return [walker = std::make_shared<Walker>(job, monitor)](const Region& tile) {
+      walker->run(tile);
+    };
+  };
+  return run_tiles(job.d, job.depth * job.program.count(Action::Kind::multiply), execution,
+                   make_worker);
+}
+
 }  // namespace detail
 
 Status gemm(const Recipe& recipe, const Factor& a, const Factor& b, const MatrixView& d,
             const RecipeOptions& options) {
   using namespace detail;
-  check_recipe(recipe);
-  const ConstMatrixView a_shape = by_lines(a, Side::a).transposed();
-  const ConstMatrixView b_shape = by_lines(b, Side::b);
-  check_product(a_shape, b_shape, options.c.value_or(zeros(a_shape.rows, b_shape.cols)), d);
-  if (options.bias) {
-    check_view("bias", *options.bias, d.rows, d.cols, d.batches);
+  const Operands operands{a, b, options.c, options.bias};
+  check_operands(recipe, operands, d);
+  if (is_plain_chain(recipe) && a.quantized == nullptr && b.quantized == nullptr && !options.bias) {
+    return run_model(recipe, a.matrix, b.matrix, options.c, d, options.execution);
   }
-  if (options.c && recipe.epilogue == Epilogue::accumulator && recipe.equilibrate) {
-    fail("C cannot be the accumulator of equilibrated inputs");
-  }
-  const std::size_t depth = a_shape.cols;
-  const Program program = parse_program(recipe);
-  const std::vector<Slice> slices = make_slices(recipe, depth);
 
   std::size_t batch = 0;
   Execution execution = options.execution;
@@ -79,32 +102,19 @@ Status gemm(const Recipe& recipe, const Factor& a, const Factor& b, const Matrix
   Input a_input;
   Input b_input;
   for (; batch < d.batches; ++batch) {
-    {
-      const FloatEnvironment standard;
-      if (batch == 0 || a_shape.batches > 1) {
-        a_input =
-            prepare_input(recipe, a, Side::a, batch, execution.threads, calibrated_global_scale(b));
-      }
-      if (batch == 0 || b_shape.batches > 1) {
-        b_input = prepare_input(recipe, b, Side::b, batch, execution.threads);
-      }
+    if (batch == 0 || a.matrix.batches > 1) {
+      a_input = prepare_input(recipe, operands, Side::a, batch, execution.threads);
+    }
+    if (batch == 0 || b.matrix.batches > 1) {
+      b_input = prepare_input(recipe, operands, Side::b, batch, execution.threads);
     }
     const Job job{recipe,
-                  program,
-                  slices,
                   a_input,
                   b_input,
                   batch_of(options.c, batch),
                   batch_of(options.bias, batch),
                   one_batch(d, batch)};
-    check_alignment(job, depth);
-    const auto make_worker = [&job](Monitor& monitor) -> Worker {
-      return [walker = std::make_shared<Walker>(job, monitor)](const Region& tile) {
-        walker->run(tile);
-      };
-    };
-    if (run_tiles(job.d, depth * program.count(Action::Kind::multiply), execution, make_worker) ==
-        Status::cancelled) {
+    if (run_job(job, execution) == Status::cancelled) {
       return Status::cancelled;
     }
   }

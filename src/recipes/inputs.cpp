@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "floats.hpp"
+#include "kernels/float_environment.hpp"
 #include "kernels/scaling.hpp"
 #include "kernels/scheduler.hpp"
 #include "kernels/views.hpp"
@@ -183,6 +184,15 @@ ConstMatrixView round_to_floats(Input& input, const ConstMatrixView& x, int thre
   return floats;
 }
 
+/// What a checkpoint's weight says of the scale of its layer's input.
+std::optional<float> calibrated_global_scale(const Factor& weight) {
+  const QuantizedTensor* tensor = weight.quantized;
+  if (tensor == nullptr) {
+    return std::nullopt;
+  }
+  return tensor->input_scale ? 1 / *tensor->input_scale : tensor->input_global_scale;
+}
+
 }  // namespace
 
 ConstMatrixView by_lines(const Factor& factor, Side side) {
@@ -192,8 +202,10 @@ ConstMatrixView by_lines(const Factor& factor, Side side) {
   return side == Side::a ? factor.matrix.transposed() : factor.matrix;
 }
 
-Input prepare_input(const Recipe& recipe, const Factor& factor, Side side, std::size_t batch,
-                    int threads, std::optional<float> input_global_scale) {
+Input prepare_input(const Recipe& recipe, const Operands& operands, Side side, std::size_t batch,
+                    int threads) {
+  const FloatEnvironment standard;
+  const Factor& factor = side == Side::a ? operands.a : operands.b;
   const Format format = side == Side::a ? recipe.model.a : recipe.model.b;
   const bool splits = recipe.words > 1 || recipe.equilibrate;
   Input input;
@@ -210,8 +222,8 @@ Input prepare_input(const Recipe& recipe, const Factor& factor, Side side, std::
   if (std::optional<Quantizer> quantizer =
           side == Side::a ? recipe.quantize_a : recipe.quantize_b) {
     quantizer->format = format;
-    adopt_quantized(input, recipe, side,
-                    quantize_lines(x, *quantizer, threads, input_global_scale));
+    const auto calibrated = side == Side::a ? calibrated_global_scale(operands.b) : std::nullopt;
+    adopt_quantized(input, recipe, side, quantize_lines(x, *quantizer, threads, calibrated));
     return input;
   }
   if (recipe.model.scale_block != 0 || recipe.scaling != Scaling::epilogue) {

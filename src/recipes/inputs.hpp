@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/array.hpp"
+#include "kernels/array.hpp"
 #include "kernels/panel.hpp"
 #include "tcemu/recipe.hpp"
 
@@ -41,8 +41,7 @@ struct Input {
 /// A factor's shape as a view, with K along the rows. A quantised tensor's has no data.
 ConstMatrixView by_lines(const Factor& factor, Side side);
 
-/// `input_global_scale` is the calibrated one of the other factor's checkpoint, if it has one.
-Input prepare_input(const Recipe& recipe, const Factor& factor, Side side, std::size_t batch,
-                    int threads, std::optional<float> input_global_scale = {});
+Input prepare_input(const Recipe& recipe, const Operands& operands, Side side, std::size_t batch,
+                    int threads);
 
 }  // namespace tcemu::detail

@@ -42,7 +42,7 @@ Walker::Walker(const Job& job, Monitor& monitor)
       finisher_(job),
       total_(total_register(job)),
       first_partial_(partial_register(job)),
-      tile_(job.recipe.model, first_partial_ + partials_at_once(job), monitor) {}
+      tile_(job.recipe.model, first_partial_ + partials_at_once(job), monitor, job.tracer) {}
 
 void Walker::run(const Region& region) {
   tile_.start(region);

@@ -8,7 +8,7 @@
 #include "support/helpers.hpp"
 #include "tcemu/model_file.hpp"
 
-namespace {
+namespace discover_test {
 
 using namespace tcemu;
 using namespace tcemu::detail;
@@ -120,14 +120,27 @@ TEST_CASE("Every built-in unscaled model is recovered", "[recovery-built-in]") {
   }
 }
 
-TEST_CASE("Random models are recovered", "[recovery-random]") {
+int count_recovered(int models) {
   Random random(5);
   int recovered = 0;
-  for (int i = 0; i < 500; ++i) {
+  for (int i = 0; i < models; ++i) {
     recovered += is_recovered(testing::random_model(random, false)) ? 1 : 0;
   }
+  return recovered;
+}
+
+TEST_CASE("Random models are recovered", "[recovery-random]") { CHECK(count_recovered(50) == 50); }
+
+TEST_CASE("495 of 500 random models are recovered", "[.long]") {
+  const int recovered = count_recovered(500);
   WARN(recovered << " of 500 were recovered");
   CHECK(recovered >= 495);
 }
 
-}  // namespace
+TEST_CASE("A floor that only carries can show is found", "[discover]") {
+  CHECK(is_recovered(
+      parse_model("a = 'bf16'\nd = 'f16'\nblock = 60\nwindow = 29\nfloor = -14\nrounding = 'down'\n"
+                  "normalize-products = true\nflush-subnormals = true")));
+}
+
+}  // namespace discover_test

@@ -12,7 +12,7 @@
 #include "support/helpers.hpp"
 #include "text.hpp"
 
-namespace {
+namespace convert_test {
 
 using namespace tcemu;
 using enum Format;
@@ -197,4 +197,4 @@ TEST_CASE("The scale formats hold magnitudes", "[convert]") {
   CHECK(to_bits(-2.0, ue4m3) == 0x40);
 }
 
-}  // namespace
+}  // namespace convert_test

@@ -6,7 +6,7 @@
 
 #include "support/catch.hpp"
 
-namespace {
+namespace dot_test {
 
 using namespace tcemu;
 using enum Format;
@@ -89,4 +89,4 @@ TEST_CASE("Bad arguments are refused", "[dot]") {
   CHECK_THROWS_WITH(dot(Model{.a = f64}, {1}, {1}), mentions("fma-chain"));
 }
 
-}  // namespace
+}  // namespace dot_test

@@ -3,7 +3,7 @@
 #include "tcemu/find_model.hpp"
 #include "tcemu/model_file.hpp"
 
-namespace {
+namespace models_test {
 
 using namespace tcemu;
 using enum Format;
@@ -78,4 +78,4 @@ TEST_CASE("A refusal says what the GPU does have", "[models]") {
                     mentions("without block scales"));
 }
 
-}  // namespace
+}  // namespace models_test

@@ -7,7 +7,7 @@
 #include "tcemu/detail/chain.hpp"
 #include "tcemu/model_file.hpp"
 
-namespace {
+namespace oracle_test {
 
 using namespace tcemu;
 using namespace testing;
@@ -113,4 +113,4 @@ TEST_CASE("A constant that is off by one is caught by the generated inputs", "[o
   }
 }
 
-}  // namespace
+}  // namespace oracle_test

@@ -3,7 +3,7 @@
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 
-namespace {
+namespace model_file_test {
 
 using namespace tcemu;
 
@@ -85,4 +85,4 @@ TEST_CASE("A bad model file is refused with its line and cause", "[io]") {
   CHECK_THROWS_WITH(parse_model(deep + " = 1"), mentions("nested too deeply"));
 }
 
-}  // namespace
+}  // namespace model_file_test

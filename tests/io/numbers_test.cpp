@@ -6,7 +6,7 @@
 #include "support/catch.hpp"
 #include "support/generators.hpp"
 
-namespace {
+namespace numbers_test {
 
 using namespace tcemu;
 using enum Format;
@@ -52,4 +52,4 @@ TEST_CASE("A printed double reads back the same", "[io]") {
   }
 }
 
-}  // namespace
+}  // namespace numbers_test

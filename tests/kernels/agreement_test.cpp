@@ -9,7 +9,7 @@
 #include "tcemu/convert.hpp"
 #include "tcemu/model_file.hpp"
 
-namespace {
+namespace agreement_test {
 
 using namespace tcemu;
 using namespace testing;
@@ -119,4 +119,4 @@ TEST_CASE("Unlike rows and columns share a product that crosses strips and panel
   }
 }
 
-}  // namespace
+}  // namespace agreement_test

@@ -14,7 +14,7 @@
 #include "support/helpers.hpp"
 #include "tcemu/dot.hpp"
 
-namespace {
+namespace gemm_test {
 
 using namespace tcemu;
 using namespace testing;
@@ -251,4 +251,4 @@ TEST_CASE("Arguments that do not fit are refused", "[gemm]") {
   CHECK_THROWS_WITH(matrix_view(d.data(), f16, 2, 3), mentions("f16 takes 2 bytes"));
 }
 
-}  // namespace
+}  // namespace gemm_test

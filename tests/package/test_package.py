@@ -63,7 +63,16 @@ def test_the_samples_of_the_manual_run(root, prefix, tmp_path):
         (tmp_path / f"{i}.cpp").write_text(sample)
         project += f"add_executable(s{i} {i}.cpp)\ntarget_link_libraries(s{i} tcemu::tcemu)\n"
     (tmp_path / "CMakeLists.txt").write_text(project)
-    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(
+        "cmake",
+        "-S",
+        tmp_path,
+        "-B",
+        tmp_path / "build",
+        "-G",
+        "Ninja",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+    )
     run("cmake", "--build", tmp_path / "build", "-j", os.cpu_count())
     assert samples
     for i in range(len(samples)):

@@ -1,6 +1,3 @@
-target_sources(tcemu_tests PRIVATE conform_test.cpp ../conformance/discover_test.cpp)
-target_link_libraries(tcemu_tests PRIVATE tcemu_probes)
-
 set(tags conform discover generators)
 # The long searches run the same code as the short ones, and would take minutes under a sanitizer.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

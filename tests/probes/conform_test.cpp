@@ -9,7 +9,7 @@
 #include "support/differences.hpp"
 #include "tcemu/model_file.hpp"
 
-namespace {
+namespace conform_test {
 
 using namespace tcemu;
 using namespace tcemu::detail;
@@ -202,4 +202,4 @@ TEST_CASE("Every change of one parameter that can be observed is caught", "[chan
   WARN(caught << " changes could be observed, and " << unobserved << " could not");
 }
 
-}  // namespace
+}  // namespace conform_test

@@ -7,7 +7,7 @@
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 
-namespace {
+namespace quantize_test {
 
 using namespace tcemu;
 
@@ -53,4 +53,4 @@ TEST_CASE("A tensor keeps its values through layouts and files", "[recipes]") {
   CHECK_THROWS_WITH(dequantize(tensor), mentions("need 4940 bytes of codes"));
 }
 
-}  // namespace
+}  // namespace quantize_test

@@ -15,7 +15,7 @@
 #include "tcemu/dot.hpp"
 #include "text.hpp"
 
-namespace {
+namespace recipe_test {
 
 using namespace tcemu;
 using namespace testing;
@@ -301,4 +301,4 @@ TEST_CASE("What cannot run is refused with the reason", "[recipes]") {
   CHECK_THROWS_WITH(run(changed("nvfp4", ""), blocks), mentions("quantised to e4m3"));
 }
 
-}  // namespace
+}  // namespace recipe_test

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "io/array.hpp"
 #include "io/vector_set.hpp"
+#include "kernels/array.hpp"
 #include "oracle/oracle.hpp"
 #include "support/generators.hpp"
 

@@ -120,11 +120,17 @@ TCEMU_HOST_DEVICE constexpr Bits finish(const Model& model, const Number& sum) {
   return encode(d, result);  // Exact, or an overflow to Inf.
 }
 
+/// A tracer is shown c and then each term, with the block's exponent and what align() made of it.
+/// It is shown nothing of a block that holds an Inf or a NaN.
+struct NoTracer {
+  TCEMU_HOST_DEVICE constexpr void operator()(const Term&, int, std::int64_t) const {}
+};
+
 /// Adds c and the terms 0 .. count-1. Terms are made twice rather than stored, which keeps arrays
 /// out of device code.
-template <class TermAt>
+template <class TermAt, class Tracer>
 TCEMU_HOST_DEVICE constexpr Bits add_terms(const Model& model, const Term& c, int count,
-                                           const TermAt& term_at) {
+                                           const TermAt& term_at, const Tracer& trace) {
   Number special = c.value;
   int exponent = larger(model.floor, c.exponent);
   for (int i = 0; i < count; ++i) {
@@ -139,23 +145,28 @@ TCEMU_HOST_DEVICE constexpr Bits add_terms(const Model& model, const Term& c, in
   }
 
   const int unit = exponent - model.window;
-  std::int64_t halves = align(model, c.value, unit);
-  for (int i = 0; i < count; ++i) {
-    halves += align(model, term_at(i).value, unit);
+  std::int64_t halves = 0;
+  for (int i = -1; i < count; ++i) {
+    const Term term = i < 0 ? c : term_at(i);
+    const std::int64_t aligned = align(model, term.value, unit);
+    trace(term, exponent, aligned);
+    halves += aligned;
   }
   return finish(model, finite(halves, unit - 1));
 }
 
 /// One block: c plus the products factors_at(0) .. factors_at(count - 1), in D's format.
-template <class FactorsAt>
+template <class FactorsAt, class Tracer = NoTracer>
 TCEMU_HOST_DEVICE constexpr Bits add_block(const Model& model, const Term& c, int count,
-                                           const FactorsAt& factors_at) {
+                                           const FactorsAt& factors_at, const Tracer& trace = {}) {
   const TermReader reader(model);
   if (model.rule == Rule::grouped) {
-    return add_terms(model, c, count / group_size,
-                     [&](int i) { return reader.group(factors_at, i * group_size); });
+    return add_terms(
+        model, c, count / group_size,
+        [&](int i) { return reader.group(factors_at, i * group_size); }, trace);
   }
-  return add_terms(model, c, count, [&](int i) { return reader.product(factors_at(i)); });
+  return add_terms(
+      model, c, count, [&](int i) { return reader.product(factors_at(i)); }, trace);
 }
 
 }  // namespace tcemu::detail

@@ -1,0 +1,58 @@
+// Why one output has the bits that it has.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "recipe.hpp"
+
+namespace tcemu {
+
+struct TermTrace {
+  std::string label;   ///< "c", "k=3", or "k=16-31" for a group of FP4 products.
+  double value = 0;    ///< Exact.
+  double aligned = 0;  ///< What the window leaves of it.
+};
+
+struct BlockTrace {
+  std::size_t index = 0;           ///< Its place among the output's blocks.
+  std::string words{};             ///< "A1 x B0", where a recipe splits its inputs.
+  int exponent = 0;                ///< The window ends at 2^(exponent - window).
+  std::vector<TermTrace> terms{};  ///< Those that are not zero.
+  std::int64_t sum = 0;            ///< Of the aligned terms, in halves of the window's last bit.
+  double result = 0;
+  double error = 0;  ///< The result less the exact sum of the terms.
+};
+
+struct Explanation {
+  Recipe recipe{};
+  Bits bits = 0;  ///< In recipe.out.
+
+  /// Of the inputs as the instruction gets them, in decimal. "..." marks digits left out.
+  std::string exact{};
+  Bits nearest = 0;             ///< The exact result, rounded to nearest even.
+  double error_ulps = 0;        ///< The result less the exact one, in units of its last place.
+  double input_error_ulps = 0;  ///< How far converting the inputs had moved the exact result.
+  std::string overflow{};       ///< Where the first one was; empty if there was none.
+
+  std::size_t block_count = 0;
+  std::vector<BlockTrace> blocks{};  ///< In order: all of them, or those that lost the most.
+};
+
+struct ExplainOptions {
+  std::size_t row = 0;
+  std::size_t col = 0;
+  std::size_t blocks = 4;  ///< The most that are kept.
+};
+
+/// Traces one element of the product, as the code that defines it runs.
+Explanation explain(const Recipe& recipe, const Operands& operands,
+                    const ExplainOptions& options = {});
+
+/// Draws the blocks in 100 columns. `colour` adds a terminal's escape codes.
+std::string to_text(const Explanation& explanation, bool colour = false);
+std::string to_json(const Explanation& explanation);
+
+}  // namespace tcemu

@@ -1,0 +1,89 @@
+// Checks an observed result against one recipe, or searches for those that give it. Results are
+// compared by their bits, except that any NaN equals any other.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recipe.hpp"
+
+namespace tcemu {
+
+struct Difference {
+  std::size_t row = 0;
+  std::size_t col = 0;
+  double observed = 0;
+  double computed = 0;
+};
+
+struct Differences {
+  Format format = Format::f32;  ///< The recipe's output format.
+  std::size_t checked = 0;
+  std::size_t count = 0;
+  Difference first{};  ///< In row-major order.
+  Difference largest{};
+  double max_ulps = 0;
+  std::vector<std::size_t> rows{};  ///< Those that hold any, ascending.
+  std::vector<std::size_t> cols{};
+};
+
+struct CheckOptions {
+  /// At least this many outputs are checked, on rows and columns that `seed` picks. 0 means all.
+  std::size_t sample = 0;
+  std::uint64_t seed = 1;
+
+  int threads = 0;
+  std::function<bool(double done)> progress{};  ///< Returning false throws Cancelled.
+};
+
+Differences find_differences(const Recipe& recipe, const Operands& operands,
+                             const ConstMatrixView& observed, const CheckOptions& options = {});
+
+struct Match {
+  Recipe recipe{};          ///< Its model's origin names the architecture and the instruction.
+  std::string flags{};      ///< What makes `tcemu gemm` or `tcemu dot` compute this way.
+  std::size_t group = 0;    ///< Matches of one group agree on any data of this size.
+  std::size_t checked = 0;  ///< Outputs on which it was confirmed.
+};
+
+struct Identification {
+  std::size_t outputs = 0;
+  std::size_t searched = 0;  ///< Configurations.
+  std::vector<Match> matches{};
+  std::vector<Match> nearest{};  ///< If nothing matches: the group that comes closest,
+  Differences differences{};     ///< and where it differs.
+};
+
+/// What is known narrows the search.
+struct IdentifyOptions {
+  std::string gpu{};
+  Query query{};                ///< Whatever it leaves out is searched.
+  std::optional<Format> out{};  ///< By default any format that holds all the observed values.
+  float alpha = 1;
+  float beta = 1;
+  float scale_a = 1;
+  float scale_b = 1;
+  float scale_result = 1;
+  int max_split_k = 32;
+
+  int threads = 0;
+  std::function<bool(double done)> progress{};  ///< Returning false throws Cancelled.
+};
+
+Identification identify(const Operands& operands, const ConstMatrixView& observed,
+                        const IdentifyOptions& options = {});
+
+/// For a file of test vectors, whose claimed GPU and instruction are ignored. Rows are records.
+Identification identify(const std::filesystem::path& vectors);
+
+std::string to_text(const Differences& differences);
+std::string to_json(const Differences& differences);
+std::string to_text(const Identification& identification);
+std::string to_json(const Identification& identification);
+
+}  // namespace tcemu

@@ -1,0 +1,277 @@
+#include "analysis/candidates.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "io/numbers.hpp"
+#include "recipes/table.hpp"
+#include "text.hpp"
+
+namespace tcemu::detail {
+namespace {
+
+using FormatPair = std::pair<Format, Format>;
+
+bool is_wide(Format format) { return format == Format::f32 || format == Format::f64; }
+
+/// Builds the list, from what can be told of the operands.
+class CandidateLister {
+ public:
+  CandidateLister(const Operands& operands, const ConstMatrixView& observed,
+                  const IdentifyOptions& options)
+      : options_(options),
+        a_(by_lines(operands.a, Side::a)),
+        b_(by_lines(operands.b, Side::b)),
+        has_c_(operands.c.has_value()),
+        quantized_(operands.a.quantized != nullptr || operands.b.quantized != nullptr),
+        outputs_(output_formats(observed)),
+        types_(input_formats()) {}
+
+  std::vector<Candidate> list() {
+    for (const tables::Architecture& architecture : tables::architectures) {
+      if (options_.gpu.empty() || find_gpu(options_.gpu).architecture == &architecture) {
+        add_chains(architecture);
+        for (const RecipeEntry& entry : recipe_table()) {
+          if (entry.name != "chain" && entry.name != "fp32" &&
+              (entry.architectures.empty() || is_one_of(entry.architectures, architecture.name))) {
+            add_named(entry, architecture.name);
+          }
+        }
+      }
+    }
+    if (!quantized_ && !options_.query.instruction &&
+        (!options_.query.a || is_exact({a_of(options_.query), b_of(options_.query)}))) {
+      add(find_recipe("fp32", "h100"), "--recipe fp32");
+    }
+    return std::move(found_);
+  }
+
+ private:
+  std::vector<Format> output_formats(const ConstMatrixView& observed) const {
+    if (options_.out || !is_wide(observed.format)) {
+      return {options_.out.value_or(observed.format)};
+    }
+    if (options_.query.a == Format::f64 || !fits_exactly(observed, Format::f32)) {
+      return {Format::f64};
+    }
+    std::vector<Format> formats;
+    for (const Format format :
+         {Format::f32, Format::bf16, Format::f16, Format::e4m3, Format::e5m2}) {
+      if (fits_exactly(observed, format)) {
+        formats.push_back(format);
+      }
+    }
+    return formats;
+  }
+
+  std::vector<FormatPair> input_formats() {
+    using enum Format;
+    if (options_.query.a) {
+      return {{a_of(options_.query), b_of(options_.query)}};
+    }
+    if (outputs_[0] == f64) {
+      return {{f64, f64}};
+    }
+    if (!is_wide(a_.format) || !is_wide(b_.format)) {
+      const bool own_a = quantized_ ? storage_bytes(a_.format) == 1 : !is_wide(a_.format);
+      const bool own_b = quantized_ ? storage_bytes(b_.format) == 1 : !is_wide(b_.format);
+      return {{own_a ? a_.format : b_.format, own_b ? b_.format : a_.format}};
+    }
+    std::vector<FormatPair> pairs = {
+        {f16, f16}, {bf16, bf16}, {tf32, tf32}, {e4m3, e4m3}, {e5m2, e5m2}};
+    for (const FormatPair& rare :
+         {FormatPair{e4m3, e5m2}, {e5m2, e4m3}, {e3m2, e3m2}, {e2m3, e2m3}, {e2m1, e2m1}}) {
+      if (is_exact(rare)) {
+        pairs.push_back(rare);
+      }
+    }
+    return pairs;
+  }
+
+  bool is_exact(FormatPair type) {
+    const auto [known, is_new] = exact_.try_emplace(type, true);
+    if (is_new && !quantized_) {
+      known->second = fits_exactly(a_, type.first) && fits_exactly(b_, type.second);
+    }
+    return known->second;
+  }
+
+  bool is_asked_for(const Model& m) const {
+    const Query& q = options_.query;
+    return q.acc.value_or(m.d) == m.d && q.c.value_or(m.c) == m.c && q.k.value_or(m.k) == m.k &&
+           q.instruction.value_or(m.origin.instruction) == m.origin.instruction &&
+           q.scale.value_or(m.scale) == m.scale &&
+           q.scale_block.value_or(m.scale_block) == m.scale_block;
+  }
+
+  void add_chains(const tables::Architecture& architecture) {
+    const bool may_be_f16 = outputs_ != std::vector{Format::f32} || options_.query.acc;
+    for (const auto& [a, b] : types_) {
+      for (const tables::Entry& entry : architecture.entries) {
+        const Model model = make_model({&architecture, false}, entry, a, b);
+        if (entry.inputs.has(a) && entry.inputs.has(b) && is_asked_for(model) &&
+            (model.scale_block == 0 || quantized_) && (model.c == model.d || has_c_) &&
+            (model.d != Format::f16 || may_be_f16)) {
+          add_conversions(chain_recipe(model));
+        }
+      }
+    }
+  }
+
+  void add_conversions(Recipe recipe) {
+    const Model& model = recipe.model;
+    const std::string flags = model_flags(model);
+    add(recipe, flags);
+    if (is_exact({model.a, model.b})) {
+      return;
+    }
+    for (const Rounding rounding : {Rounding::ties_away, Rounding::toward_zero}) {
+      recipe.rounding = rounding;
+      add(recipe, concat(flags, " --convert ", rounding));
+    }
+    if (storage_bytes(model.a) == 1) {
+      recipe.rounding = Rounding::nearest_even;
+      recipe.overflow = Overflow::saturate;
+      add(recipe, flags + " --overflow saturate");
+    }
+  }
+
+  void add_named(const RecipeEntry& entry, const char* gpu) {
+    const std::optional<Recipe> own = try_recipe(entry.name, gpu);
+    if (!own) {
+      return;
+    }
+    const std::string flags = concat("--gpu ", gpu, " --recipe ", entry.name);
+    const FormatPair own_type(own->model.a, own->model.b);
+    if (!quantized_ && (own->words > 1 || own->quantize_a)) {
+      // Words after the first would be zero, and there is nothing to quantise in FP8.
+      const bool has_work =
+          own->words > 1 ? !is_exact(own_type) && is_wide(a_.format) : storage_bytes(a_.format) > 1;
+      if (has_work && is_asked_for(own->model) && (!options_.query.a || types_[0] == own_type)) {
+        add(*own, flags, own->words == 1);
+      }
+      return;
+    }
+    for (const auto& [a, b] : types_) {
+      const bool is_alias = entry.name.ends_with("f16") && a != own_type.first;
+      if (own->words > 1 || is_alias ||
+          !(entry.inputs.empty() || is_one_of(entry.inputs, name(a)))) {
+        continue;
+      }
+      const std::optional<Recipe> recipe = try_recipe(entry.name, gpu, {a, b});
+      if (recipe && is_asked_for(recipe->model)) {
+        add(*recipe, concat(flags, " --type ", format_pair(a, b)));
+      }
+    }
+  }
+
+  /// Once for each format of the output, with the factors that the user knows.
+  void add(Recipe recipe, std::string flags, bool quantizes = false) {
+    const auto factor = [&](const char* flag, float value, float& field) {
+      if (value != 1) {
+        field = value;
+        flags += concat(" ", flag, " ", format_value(value));
+      }
+    };
+    factor("--alpha", options_.alpha, recipe.alpha);
+    factor("--beta", options_.beta, recipe.beta);
+    factor("--scale-a", options_.scale_a, recipe.scale_a);
+    factor("--scale-b", options_.scale_b, recipe.scale_b);
+    const bool has_factor =
+        recipe.alpha != 1 || recipe.beta != 1 || recipe.scale_a != 1 || recipe.scale_b != 1;
+    recipe.epilogue = has_factor && recipe.name == "chain" ? Epilogue::fma_alpha : recipe.epilogue;
+    factor("--scale-result", options_.scale_result, recipe.scale_result);
+    const Format own = recipe.out;
+    for (const Format out : outputs_) {
+      if ((out == Format::f64) != (own == Format::f64)) {
+        continue;
+      }
+      recipe.out = out;
+      found_.push_back({recipe, flags + (out == own ? "" : concat(" --out ", out)), quantizes});
+      if (has_c_ && recipe.epilogue == Epilogue::accumulator && out != Format::f64) {
+        Candidate& late = found_.emplace_back(Candidate(found_.back()));
+        late.recipe.epilogue = Epilogue::fma_alpha;
+        late.flags += " --set epilogue=fma-alpha";
+      }
+    }
+  }
+
+  const IdentifyOptions& options_;
+  ConstMatrixView a_;
+  ConstMatrixView b_;
+  bool has_c_;
+  bool quantized_;
+  std::map<FormatPair, bool> exact_;
+  std::vector<Format> outputs_;
+  std::vector<FormatPair> types_;
+  std::vector<Candidate> found_;
+};
+
+}  // namespace
+
+std::vector<Candidate> list_candidates(const Operands& operands, const ConstMatrixView& observed,
+                                       const IdentifyOptions& options) {
+  return CandidateLister(operands, observed, options).list();
+}
+
+void Walk::apply(Recipe& recipe) const {
+  recipe.promote = promote;
+  recipe.split_k = split_k;
+  recipe.grain = grain;
+}
+
+std::string Walk::flags(const Recipe& own) const {
+  std::string text;
+  if (promote != own.promote) {
+    text += promote == 0 ? " --fast-accum" : concat(" --promote ", promote);
+  }
+  text += split_k == own.split_k ? "" : concat(" --split-k ", split_k);
+  text += grain == own.grain ? "" : concat(" --set grain=", grain);
+  return text;
+}
+
+std::vector<Walk> list_walks(const Recipe& recipe, std::size_t depth, int max_split_k) {
+  std::vector<Walk> walks = {{recipe.promote, recipe.split_k, recipe.grain}};
+  if (recipe.model.d == Format::f64) {
+    return walks;
+  }
+  // Libraries have fixed intervals, which FP8 kernels can turn off. Triton's is the user's BLOCK_K.
+  const bool is_chain = recipe.name == "chain";
+  std::vector<int> usual = {recipe.promote};
+  if (recipe.promote != 0 && recipe.words == 1 && recipe.scaling == Scaling::epilogue) {
+    usual.push_back(0);
+    walks.push_back({0, recipe.split_k, recipe.grain});
+  }
+  for (int promote = 4; promote <= 1024 && (is_chain || recipe.name.starts_with("triton"));
+       promote *= 2) {
+    if (promote % recipe.model.k == 0 && static_cast<std::size_t>(promote) < depth &&
+        promote != recipe.promote) {
+      walks.push_back({promote, 1, recipe.grain});
+    }
+  }
+
+  std::set<std::size_t> lengths;  // Of the chain's slices: one spelling of each is enough.
+  for (const int grain : is_chain ? std::vector{0, 32, 64, 128} : std::vector{recipe.grain}) {
+    const auto unit = static_cast<std::size_t>(grain != 0 ? grain : recipe.model.k);
+    for (int split = 1; split <= max_split_k; ++split) {
+      const std::size_t length = round_up(ceil_div(depth, static_cast<std::size_t>(split)), unit);
+      const bool splits = split == 1 || length < depth || (recipe.ragged_grain != 0 && depth > 8);
+      if (split != recipe.split_k && splits && (!is_chain || lengths.insert(length).second)) {
+        for (const int promote : usual) {
+          walks.push_back({promote, split, grain});
+        }
+      }
+    }
+  }
+  return walks;
+}
+
+std::string model_flags(const Model& m) {
+  return concat(
+      "--gpu ", m.origin.architecture, " --type ", format_pair(m.a, m.b),
+      m.c == Format::f32 || m.c == Format::f64 ? "" : " --acc " + format_pair(m.c, m.d),
+      " --instruction ", m.origin.instruction, " --k ", m.k,
+      m.scale_block == 0 ? "" : concat(" --scale ", m.scale, " --scale-block ", m.scale_block));
+}
+
+}  // namespace tcemu::detail

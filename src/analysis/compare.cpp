@@ -1,0 +1,193 @@
+#include "tcemu/compare.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/differences.hpp"
+#include "analysis/sample.hpp"
+#include "kernels/float_environment.hpp"
+#include "recipes/check.hpp"
+#include "text.hpp"
+
+namespace tcemu {
+namespace detail {
+namespace {
+
+/// About a second of exact arithmetic.
+constexpr std::size_t products_to_sample = std::size_t{1} << 27;
+constexpr std::size_t least_sample = 64;
+constexpr std::size_t largest_default_sample = 1 << 16;
+
+/// In long doubles, whose range on most machines holds the square of any double.
+class ErrorSum {
+ public:
+  void add(long double error, long double exact) {
+    squares_ += error * error;
+    signed_ += exact < 0 ? -error : exact > 0 ? error : 0;
+    exact_squares_ += exact * exact;
+    exact_magnitudes_ += std::abs(exact);
+  }
+
+  ErrorSize size() const {
+    if (squares_ == 0) {
+      return {};
+    }
+    return {static_cast<double>(std::sqrt(squares_ / exact_squares_)),
+            static_cast<double>(signed_ / exact_magnitudes_)};
+  }
+
+ private:
+  long double squares_ = 0;
+  long double signed_ = 0;
+  long double exact_squares_ = 0;
+  long double exact_magnitudes_ = 0;
+};
+
+ComparisonRow measure(const Recipe& recipe, const std::vector<double>& results,
+                      const std::vector<Exact>& given, const std::vector<Exact>& converted) {
+  ComparisonRow row{recipe};
+  ErrorSum input;
+  ErrorSum accumulation;
+  ErrorSum total;
+  std::vector<double> ulps;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!std::isfinite(results[i]) || !std::isfinite(given[i].high) ||
+        !std::isfinite(converted[i].high)) {
+      ++row.not_finite;
+      continue;
+    }
+    const double error = converted[i].error_of(results[i]);
+    input.add(given[i].error_of(converted[i].high) + converted[i].low, given[i].high);
+    accumulation.add(error, given[i].high);
+    total.add(given[i].error_of(results[i]), given[i].high);
+    ulps.push_back(std::abs(error) / unit_in_last_place(converted[i].high, recipe.out));
+    ++row.ulps[static_cast<std::size_t>(std::ranges::lower_bound(ulp_bins, ulps.back()) -
+                                        ulp_bins.begin())];
+  }
+  if (ulps.empty()) {
+    row.input = row.accumulation = row.total = {NAN, NAN};
+    row.median_ulps = row.max_ulps = NAN;
+    return row;
+  }
+  std::sort(ulps.begin(), ulps.end());
+  row.median_ulps = ulps[ulps.size() / 2];
+  row.max_ulps = ulps.back();
+  row.input = input.size();
+  row.accumulation = accumulation.size();
+  row.total = total.size();
+  return row;
+}
+
+/// Exact products, each computed once for all the recipes that share it.
+class References {
+ public:
+  References(Sample& sample, int threads) : sample_(sample), threads_(threads) {}
+
+  const std::vector<Exact>& of(const Recipe& recipe, bool converted,
+                               const std::function<bool(double)>& progress) {
+    const std::vector<double> factors = {recipe.alpha,
+                                         recipe.beta,
+                                         recipe.scale_a,
+                                         recipe.scale_b,
+                                         storage_bytes(recipe.out) == 1 ? recipe.scale_result : 1,
+                                         recipe.epilogue == Epilogue::accumulator ? 1.0 : 0.0,
+                                         converted ? static_cast<double>(recipe.model.c) : 0};
+    const auto [place, is_new] =
+        known_.try_emplace({converted ? input_signature(recipe) : Signature{}, factors});
+    std::vector<Exact>& exact = place->second;
+    if (is_new) {
+      const Reals reals = converted ? sample_.converted(recipe) : sample_.given(recipe);
+      exact.resize(sample_.grid().size());
+      for_each_index(exact.size(), threads_, progress, [&](std::size_t i) {
+        exact[i] = evaluate_exactly(sample_.expression(recipe, reals, i));
+      });
+    }
+    return exact;
+  }
+
+ private:
+  Sample& sample_;
+  int threads_;
+  std::map<std::pair<Signature, std::vector<double>>, std::vector<Exact>> known_;
+};
+
+Operands first_products(Operands x, std::size_t depth, std::size_t whole) {
+  if (depth == whole) {
+    return x;
+  }
+  if (depth == 0 || depth > whole) {
+    fail("K can be swept from 1 to ", whole, ", not to ", depth);
+  }
+  if (x.a.quantized != nullptr || x.b.quantized != nullptr) {
+    fail("K cannot be swept over a quantised tensor");
+  }
+  x.a.matrix.cols = x.b.matrix.rows = depth;
+  return x;
+}
+
+std::vector<Recipe> with_promotions(const std::vector<Recipe>& recipes,
+                                    const std::vector<int>& intervals) {
+  std::vector<Recipe> all = intervals.empty() ? recipes : std::vector<Recipe>{};
+  for (const Recipe& recipe : recipes) {
+    for (const int interval : intervals) {
+      all.emplace_back(recipe).promote = interval;
+    }
+  }
+  for (const Recipe& recipe : all) {
+    at_place(recipe.name, [&] { check_recipe(recipe); });
+  }
+  return all;
+}
+
+}  // namespace
+}  // namespace detail
+
+Comparison compare(const std::vector<Recipe>& recipes, const Operands& operands,
+                   const CompareOptions& options) {
+  using namespace detail;
+  const FloatEnvironment standard;
+  const ProductShape shape = shape_of(operands);
+  if (recipes.empty() || shape.outputs() == 0) {
+    fail("there is nothing to compare: no ", recipes.empty() ? "recipes" : "outputs");
+  }
+  if (!options.depths.empty() && !options.promotions.empty()) {
+    fail("sweep either K or the promotion interval, not both");
+  }
+  const std::vector<Recipe> all = with_promotions(recipes, options.promotions);
+  const std::vector depths = options.depths.empty() ? std::vector{shape.depth} : options.depths;
+  for (const std::size_t depth : depths) {
+    first_products(operands, depth, shape.depth);
+  }
+  const std::size_t usual = std::clamp(products_to_sample / std::max<std::size_t>(shape.depth, 1),
+                                       least_sample, largest_default_sample);
+  const Grid grid = random_grid(shape.rows, shape.cols,
+                                options.sample != 0 ? options.sample : usual, options.seed);
+
+  Comparison comparison{shape.outputs(), grid.size()};
+  const double share = 1 / static_cast<double>(3 * depths.size() * all.size());
+  double done = 0;
+  const auto next_part = [&] {
+    done += share;
+    return part_of(options.progress, done - share, done);
+  };
+  for (const std::size_t depth : depths) {
+    Sample sample(first_products(operands, depth, shape.depth), grid, options.threads);
+    References references(sample, options.threads);
+    std::vector<double> first;
+    for (const Recipe& recipe : all) {
+      const std::vector<double> results =
+          sample.multiply(recipe, {.threads = options.threads, .progress = next_part()});
+      const std::vector<Exact>& given = references.of(recipe, false, next_part());
+      const std::vector<Exact>& converted = references.of(recipe, true, next_part());
+      first = first.empty() ? results : first;
+      ComparisonRow& row = comparison.rows.emplace_back(measure(recipe, results, given, converted));
+      row.depth = depth;
+      row.identical = 1 - static_cast<double>(differing(results, first).size()) /
+                              static_cast<double>(results.size());
+    }
+  }
+  report_progress(options.progress, 1);
+  return comparison;
+}
+
+}  // namespace tcemu

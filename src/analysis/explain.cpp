@@ -1,0 +1,170 @@
+#include "tcemu/explain.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/sample.hpp"
+#include "floats.hpp"
+#include "io/numbers.hpp"
+#include "kernels/float_environment.hpp"
+#include "recipes/check.hpp"
+#include "tcemu/detail/chain.hpp"
+#include "text.hpp"
+
+namespace tcemu {
+namespace detail {
+namespace {
+
+/// Keeps the blocks that lost the most, and notes the first that overflows.
+class BlockCollector {
+ public:
+  BlockCollector(Explanation& out, std::size_t limit, const Input& a, const Input& b)
+      : out_(out), model_(out.recipe.model), limit_(limit), a_(a), b_(b) {}
+
+  void add(const TracedBlock& traced) {
+    const std::size_t index = out_.block_count++;
+    if (std::isinf(traced.result) && !traced.addends.empty() && out_.overflow.empty()) {
+      out_.overflow = concat("the sum of block ", index + 1, ", from k=", k_of(traced, 0),
+                             ", is too large for ", model_.d);
+    }
+    std::vector<BlockTrace>& kept = out_.blocks;
+    const double error = error_of(traced);
+    if (kept.size() >= limit_) {
+      const auto mildest = std::min_element(
+          kept.rbegin(), kept.rend(),
+          [](const auto& x, const auto& y) { return std::abs(x.error) < std::abs(y.error); });
+      if (kept.empty() || std::abs(error) <= std::abs(mildest->error)) {
+        return;
+      }
+      kept.erase(std::next(mildest).base());
+    }
+    kept.push_back(describe_block(traced, index, error));
+  }
+
+ private:
+  static double value_of(const Number& x) {
+    return std::ldexp(static_cast<double>(x.significand), x.unit) * (x.negative ? -1 : 1);
+  }
+
+  double from_halves(const TracedBlock& traced, std::int64_t halves) const {
+    return std::ldexp(static_cast<double>(halves), traced.exponent - model_.window - 1);
+  }
+
+  std::size_t k_of(const TracedBlock& traced, int term) const {
+    return traced.a.first + static_cast<std::size_t>(product_in_turn(model_, traced.a.turn + term));
+  }
+
+  double error_of(const TracedBlock& traced) const {
+    double by_window = 0;
+    std::int64_t sum = 0;
+    for (const TracedBlock::Addend& addend : traced.addends) {
+      by_window += from_halves(traced, addend.halves) - value_of(addend.value);
+      sum += addend.halves;
+    }
+    return traced.addends.empty() ? 0 : (traced.result - from_halves(traced, sum)) + by_window;
+  }
+
+  std::string label(const TracedBlock& traced, int term) const {
+    if (term < 0) {
+      return "c";
+    }
+    if (model_.rule != Rule::grouped) {
+      return concat("k=", k_of(traced, term));
+    }
+    const std::size_t first = k_of(traced, term * group_size);
+    return concat("k=", first, "-", first + group_size - 1);
+  }
+
+  BlockTrace describe_block(const TracedBlock& traced, std::size_t index, double error) const {
+    BlockTrace block{
+        .index = index, .exponent = traced.exponent, .result = traced.result, .error = error};
+    if (a_.words.size() > 1) {
+      block.words = concat("A", traced.a.operand - a_.words.data(), " x B",
+                           traced.b.operand - b_.words.data());
+    }
+    int term = -1;
+    for (const TracedBlock::Addend& addend : traced.addends) {
+      if (!addend.value.is_zero()) {
+        block.terms.push_back(
+            {label(traced, term), value_of(addend.value), from_halves(traced, addend.halves)});
+      }
+      block.sum += addend.halves;
+      ++term;
+    }
+    return block;
+  }
+
+  Explanation& out_;
+  const Model& model_;
+  std::size_t limit_;
+  const Input& a_;
+  const Input& b_;
+};
+
+/// The first finite input that its conversion made infinite or clamped. Quantisers clamp by design.
+std::string input_overflow(const Recipe& recipe, const Reals& given, const Reals& converted) {
+  const bool rescaled = recipe.quantize_a || recipe.quantize_b || recipe.equilibrate;
+  const auto find = [&](const char* what, const std::vector<double>& before,
+                        const std::vector<double>& after, Format format) -> std::string {
+    const double largest = format == Format::f64 ? HUGE_VAL : largest_float(format);
+    for (std::size_t k = 0; k < before.size(); ++k) {
+      const bool clamped = !rescaled && std::abs(after[k]) == largest &&
+                           std::abs(before[k]) > largest + unit_in_last_place(largest, format) / 2;
+      if (std::isfinite(before[k]) && (!std::isfinite(after[k]) || clamped)) {
+        return concat(what, before.size() > 1 ? concat("[", k, "]") : "", " = ",
+                      format_value(before[k]), " became ", format_value(after[k]), " in ", format);
+      }
+    }
+    return "";
+  };
+  for (const std::string& found : {find("a", given.a, converted.a, recipe.model.a),
+                                   find("b", given.b, converted.b, recipe.model.b),
+                                   find("c", given.c, converted.c, recipe.model.c)}) {
+    if (!found.empty()) {
+      return found;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+}  // namespace detail
+
+Explanation explain(const Recipe& recipe, const Operands& operands, const ExplainOptions& options) {
+  using namespace detail;
+  const FloatEnvironment standard;
+  const ProductShape shape = shape_of(operands);
+  if (options.row >= shape.rows || options.col >= shape.cols) {
+    fail("there is no element ", options.row, ",", options.col, ": D is ", shape.rows, " x ",
+         shape.cols, ", and counts from 0");
+  }
+  check_recipe(recipe);
+  Sample sample(operands, {{options.row}, {options.col}}, 0);
+  const Reals given = sample.given(recipe);
+  const Reals converted = sample.converted(recipe);
+
+  Explanation out{.recipe = recipe, .overflow = input_overflow(recipe, given, converted)};
+  BlockCollector collector(out, options.blocks, sample.input(recipe, Side::a),
+                           sample.input(recipe, Side::b));
+  const double result = sample.multiply(recipe, {.threads = 1},
+                                        [&](const TracedBlock& block) { collector.add(block); })[0];
+
+  const Expression expression = sample.expression(recipe, converted, 0);
+  const Exact exact = evaluate_exactly(expression);
+  const Exact before = evaluate_exactly(sample.expression(recipe, given, 0));
+  const double ulp = unit_in_last_place(exact.high, recipe.out);
+  out.bits = to_bits(result, recipe.out);
+  out.exact = exact_decimal(expression);
+  out.nearest = exact.rounded(recipe.out);
+  out.error_ulps = exact.error_of(result) / ulp;
+  out.input_error_ulps = (before.error_of(exact.high) + exact.low) / ulp;
+  const bool saturated = recipe.out != Format::f64 &&
+                         std::abs(result) == largest_float(recipe.out) &&
+                         std::abs(exact.high) > std::abs(result) + ulp / 2;
+  if (out.overflow.empty() && std::isfinite(exact.high) && (!std::isfinite(result) || saturated)) {
+    out.overflow = concat("outside the blocks, in a sum or on the way into ", recipe.out);
+  }
+  return out;
+}
+
+}  // namespace tcemu

@@ -1,0 +1,317 @@
+// docs/analysis.md describes the search.
+#include "tcemu/identify.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "analysis/candidates.hpp"
+#include "analysis/differences.hpp"
+#include "kernels/float_environment.hpp"
+#include "kernels/views.hpp"
+#include "text.hpp"
+
+namespace tcemu {
+namespace detail {
+namespace {
+
+/// Rows, and columns, of the outputs on which everything is tried first.
+constexpr std::size_t probe_side = 16;
+
+/// Another walk along K moves a result by about as much as promoting after every instruction does.
+/// A candidate that is this many times further off has the wrong inputs or accumulator.
+constexpr double reach_of_a_walk = 16;
+
+/// Once a match is confirmed, further groups run in full until they have cost this many products.
+constexpr double products_to_confirm = 0x1p31;
+
+double quantile(std::vector<double> values, double share) {
+  const auto place =
+      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
+std::vector<double> distances(const std::vector<double>& x, const std::vector<double>& y) {
+  std::vector<double> gaps(x.size());
+  for (const std::size_t i : differing(x, y)) {
+    gaps[i] = std::isnan(x[i] - y[i]) ? HUGE_VAL : std::abs(x[i] - y[i]);
+  }
+  return gaps;
+}
+
+/// Configurations with one signature, and how they have fared.
+struct Group {
+  Recipe recipe;
+  std::vector<std::pair<const Candidate*, Walk>> members{};
+  std::vector<double> on_probe{};  ///< Empty if the recipe cannot run on these operands.
+  std::size_t wrong = 0;
+  double distance = 0;
+  std::size_t checked = 0;
+  std::optional<Differences> in_full{};
+};
+
+class Search {
+ public:
+  Search(const Operands& operands, const ConstMatrixView& observed, const IdentifyOptions& options)
+      : operands_(operands),
+        options_(options),
+        shape_(shape_of(operands)),
+        observed_(to_doubles(observed)),
+        candidates_(list_candidates(operands, observed, options)),
+        probe_(operands, telling_grid(probe_side), 1),
+        observed_on_probe_(observed_on(probe_.grid())) {}
+
+  Identification run() {
+    try_candidates(false);
+    if (leaders().empty() || leaders()[0]->wrong > probe_.grid().size() / 64) {
+      try_candidates(true);
+    }
+    if (leaders().empty()) {
+      fail("no built-in instruction takes these operands and gives this format");
+    }
+    const std::size_t side = static_cast<std::size_t>(
+        std::sqrt(static_cast<double>(shape_.outputs() / (4 * leaders().size()))));
+    if (leaders().size() > 1 && side > probe_side) {
+      test(leaders(), telling_grid(side));
+    }
+    confirm();
+    return result();
+  }
+
+ private:
+  /// The smallest results have cancelled the most, and so show the accumulator's last bits even in
+  /// a narrow output format.
+  Grid telling_grid(std::size_t side) const {
+    if (shape_.outputs() <= side * side) {
+      return random_grid(shape_.rows, shape_.cols, SIZE_MAX, 0);
+    }
+    std::vector<std::pair<double, std::size_t>> smallest;  // A heap.
+    for (std::size_t i = 0; i < observed_.size(); ++i) {
+      const double size = std::abs(observed_[i]);
+      if (size > 0 && (smallest.size() < side || size < smallest[0].first)) {
+        smallest.emplace_back(size, i);
+        std::push_heap(smallest.begin(), smallest.end());
+        if (smallest.size() > side) {
+          std::pop_heap(smallest.begin(), smallest.end());
+          smallest.pop_back();
+        }
+      }
+    }
+    std::vector<std::size_t> places(smallest.size());
+    std::transform(smallest.begin(), smallest.end(), places.begin(),
+                   [](const auto& entry) { return entry.second; });
+    const Grid grid = grid_through(places, shape_.cols);
+    return grid.size() >= side ? grid : random_grid(shape_.rows, shape_.cols, side * side, 1);
+  }
+
+  std::vector<double> observed_on(const Grid& grid) const {
+    return to_doubles(take(matrix_view(observed_.data(), shape_.rows, shape_.cols), grid).view());
+  }
+
+  Group& group_of(const Recipe& recipe) {
+    const auto [place, is_new] = index_.try_emplace(
+        signature(recipe, shape_.depth, operands_.c || operands_.bias), groups_.size());
+    return is_new ? groups_.emplace_back(Group{recipe}) : groups_[place->second];
+  }
+
+  void probe_new_groups(double from, double to) {
+    const std::size_t first = std::exchange(probed_, groups_.size());
+    for_each_index(probed_ - first, options_.threads, part_of(options_.progress, from, to),
+                   [&](std::size_t i) { probe(groups_[first + i]); });
+  }
+
+  void probe(Group& group) {
+    try {
+      group.on_probe = probe_.multiply(group.recipe, {.threads = 1});
+    } catch (const Error&) {
+      return;  // The operands' scales, say, do not fit this instruction or split.
+    }
+    const std::vector<double> gaps = distances(group.on_probe, observed_on_probe_);
+    group.wrong = differing(group.on_probe, observed_on_probe_).size();
+    group.distance = quantile(gaps, 0.75);
+    group.checked = gaps.size();
+  }
+
+  /// The candidate's own walk, and the two that are furthest apart.
+  std::array<Group*, 3> landmarks(const Recipe& own) {
+    Recipe never = own;
+    Recipe always = own;
+    if (own.scaling == Scaling::epilogue && own.model.d != Format::f64) {
+      never.promote = 0;
+      never.split_k = 1;
+      always.promote = own.model.k;
+    }
+    return {&group_of(own), &group_of(never), &group_of(always)};
+  }
+
+  bool is_within_reach(const std::array<Group*, 3>& marks) const {
+    const auto [own, never, always] = marks;
+    if (never->on_probe.size() < 16 || always->on_probe.empty() || own->on_probe.empty()) {
+      return !own->on_probe.empty();
+    }
+    std::vector<double> reach = distances(never->on_probe, always->on_probe);
+    for (std::size_t i = 0; i < reach.size(); ++i) {
+      reach[i] += unit_in_last_place(own->on_probe[i], own->recipe.out);
+    }
+    return quantile(distances(own->on_probe, observed_on_probe_), 0.5) <=
+           reach_of_a_walk * quantile(reach, 0.75);
+  }
+
+  void try_candidates(bool quantizing) {
+    std::vector<std::pair<const Candidate*, std::array<Group*, 3>>> tried;
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.quantizes == quantizing) {
+        tried.emplace_back(&candidate, landmarks(candidate.recipe));
+      }
+    }
+    const double start = quantizing ? 0.3 : 0;
+    probe_new_groups(start, start + 0.1);
+    for (const auto& [candidate, marks] : tried) {
+      Recipe recipe = candidate->recipe;
+      std::vector<Walk> walks = list_walks(recipe, shape_.depth, options_.max_split_k);
+      searched_ += walks.size();
+      walks.resize(is_within_reach(marks) ? walks.size() : 1);
+      for (const Walk& walk : walks) {
+        walk.apply(recipe);
+        group_of(recipe).members.emplace_back(candidate, walk);
+      }
+    }
+    probe_new_groups(start + 0.1, start + 0.3);
+  }
+
+  /// The groups with the fewest wrong outputs so far, the closest first.
+  std::vector<Group*> leaders() {
+    std::vector<Group*> best;
+    for (Group& group : groups_) {
+      if (group.members.empty() || group.on_probe.empty()) {
+        continue;
+      }
+      if (!best.empty() && group.wrong < best[0]->wrong) {
+        best.clear();
+      }
+      if (best.empty() || group.wrong == best[0]->wrong) {
+        best.push_back(&group);
+      }
+    }
+    std::stable_sort(best.begin(), best.end(),
+                     [](const Group* x, const Group* y) { return x->distance < y->distance; });
+    return best;
+  }
+
+  /// Drops all other groups from the search, so that counts of wrong outputs stay comparable.
+  void test(const std::vector<Group*>& chosen, const Grid& grid) {
+    for (Group& group : groups_) {
+      if (std::find(chosen.begin(), chosen.end(), &group) == chosen.end()) {
+        group.on_probe.clear();
+      }
+    }
+    Sample sample(operands_, grid, 1);
+    const std::vector<double> observed = observed_on(grid);
+    for_each_index(chosen.size(), options_.threads, part_of(options_.progress, 0.6, 0.6),
+                   [&](std::size_t i) {
+                     Group& group = *chosen[i];
+                     const auto computed = sample.multiply(group.recipe, {.threads = 1});
+                     group.wrong += differing(computed, observed).size();
+                     group.checked = std::max(group.checked, grid.size());
+                   });
+  }
+
+  /// Returns the first few outputs that differ.
+  std::vector<std::size_t> run_in_full(Group& group) {
+    Sample all(operands_, random_grid(shape_.rows, shape_.cols, SIZE_MAX, 0), options_.threads);
+    const std::vector<double> computed =
+        probe_.grid().size() == shape_.outputs()
+            ? group.on_probe
+            : all.multiply(group.recipe, {.threads = options_.threads,
+                                          .progress = part_of(options_.progress, 0.6, 0.99)});
+    group.in_full = summarise_differences(all.grid(), observed_, computed, group.recipe.out);
+    group.checked = shape_.outputs();
+    std::vector<std::size_t> places = differing(computed, observed_);
+    places.resize(std::min(places.size(), probe_side));
+    return places;
+  }
+
+  /// Where one leader fails, the others are tested too: most fail there as well.
+  void confirm() {
+    const double cost = static_cast<double>(shape_.outputs()) * static_cast<double>(shape_.depth);
+    double spent = 0;
+    for (bool matched = false;; spent += cost) {
+      const std::vector<Group*> best = leaders();
+      const auto next =
+          std::find_if(best.begin(), best.end(), [](const Group* g) { return !g->in_full; });
+      const bool could_match = best[0]->wrong == 0;
+      if (next == best.end() || (!could_match && next != best.begin()) ||
+          (matched && spent > std::max(cost, products_to_confirm))) {
+        return;
+      }
+      const std::vector<std::size_t> witnesses = run_in_full(**next);
+      matched = matched || witnesses.empty();
+      if (!witnesses.empty()) {
+        test(best, grid_through(witnesses, shape_.cols));
+      }
+    }
+  }
+
+  Identification result() {
+    Identification found{shape_.outputs(), searched_};
+    const auto list = [](const Group& group, std::size_t number, std::vector<Match>& out) {
+      for (const auto& [candidate, walk] : group.members) {
+        Match& match = out.emplace_back(Match{candidate->recipe,
+                                              candidate->flags + walk.flags(candidate->recipe),
+                                              number, group.checked});
+        walk.apply(match.recipe);
+      }
+    };
+    std::size_t number = 0;
+    for (const Group* group : leaders()) {
+      if (group->wrong == 0) {
+        list(*group, number++, found.matches);
+      }
+    }
+    std::size_t fewest = SIZE_MAX;
+    for (const Group& group : groups_) {
+      if (found.matches.empty() && group.in_full && group.in_full->count < fewest) {
+        fewest = group.in_full->count;
+        found.differences = *group.in_full;
+        found.nearest.clear();
+        list(group, 0, found.nearest);
+      }
+    }
+    return found;
+  }
+
+  const Operands& operands_;
+  const IdentifyOptions& options_;
+  ProductShape shape_;
+  std::vector<double> observed_;
+  std::vector<Candidate> candidates_;
+  Sample probe_;
+  std::vector<double> observed_on_probe_;
+  std::deque<Group> groups_;
+  std::map<Signature, std::size_t> index_;
+  std::size_t probed_ = 0;
+  std::size_t searched_ = 0;
+};
+
+}  // namespace
+}  // namespace detail
+
+Identification identify(const Operands& operands, const ConstMatrixView& observed,
+                        const IdentifyOptions& options) {
+  using namespace detail;
+  const FloatEnvironment standard;
+  const ProductShape shape = shape_of(operands);
+  check_view("the observed D", observed, shape.rows, shape.cols, 1);
+  if (shape.outputs() == 0) {
+    fail("there is nothing to identify: D is empty");
+  }
+  if (options.max_split_k < 1 || options.max_split_k > 1024) {
+    fail("the largest split count must be from 1 to 1024, not ", options.max_split_k);
+  }
+  Identification found = Search(operands, observed, options).run();
+  report_progress(options.progress, 1);
+  return found;
+}
+
+}  // namespace tcemu

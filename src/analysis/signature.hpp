@@ -1,0 +1,20 @@
+// Keys that are equal only for recipes that give the same bits, so that no work is done twice.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "tcemu/recipe.hpp"
+
+namespace tcemu::detail {
+
+using Signature = std::vector<std::int64_t>;
+
+/// Of what the recipe makes of A and B before any instruction runs.
+Signature input_signature(const Recipe& recipe);
+
+/// Of the whole recipe, at this K and with or without a C or a bias.
+Signature signature(const Recipe& recipe, std::size_t depth, bool has_addend);
+
+}  // namespace tcemu::detail

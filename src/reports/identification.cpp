@@ -1,0 +1,178 @@
+// Differences and an Identification, as text and as JSON.
+#include <algorithm>
+
+#include "io/numbers.hpp"
+#include "reports/json.hpp"
+#include "reports/words.hpp"
+#include "tcemu/convert.hpp"
+#include "tcemu/identify.hpp"
+#include "text.hpp"
+
+namespace tcemu {
+namespace detail {
+namespace {
+
+constexpr std::size_t groups_shown = 8;
+constexpr std::size_t ranges_shown = 8;
+
+/// "0-15, 32".
+std::string describe_indices(const std::vector<std::size_t>& indices) {
+  std::string text;
+  std::size_t ranges = 0;
+  for (std::size_t i = 0, last = 0; i < indices.size(); i = last + 1) {
+    if (++ranges > ranges_shown) {
+      return concat(text, ", ... (", indices.size(), " in all)");
+    }
+    for (last = i; last + 1 < indices.size() && indices[last + 1] == indices[last] + 1;) {
+      ++last;
+    }
+    add_to_list(text, concat(indices[i], last == i ? "" : concat("-", indices[last])));
+  }
+  return text;
+}
+
+/// With its bits, if the format holds it.
+std::string describe_output(double value, Format format) {
+  const Bits bits = to_bits(value, format);
+  const bool fits = to_double(bits, format) == value;
+  return format_value(value) + (fits ? concat(" (", format_bits(bits, format), ")") : "");
+}
+
+std::string describe_difference(const Difference& x, Format format) {
+  return concat("[", x.row, ",", x.col, "] is ", describe_output(x.observed, format),
+                " but should be ", describe_output(x.computed, format));
+}
+
+/// The distinct values of `property` among the matches, in order.
+template <class Property>
+std::vector<std::string> distinct(std::span<const Match> matches, const Property& property) {
+  std::vector<std::string> values;
+  for (const Match& match : matches) {
+    if (std::string value = property(match.recipe); std::ranges::count(values, value) == 0) {
+      values.push_back(std::move(value));
+    }
+  }
+  return values;
+}
+
+std::string joined(const std::vector<std::string>& items) {
+  std::string text;
+  for (const std::string& item : items) {
+    add_to_list(text, item);
+  }
+  return text;
+}
+
+std::string describe_group(std::span<const Match> group, std::size_t outputs) {
+  std::string text =
+      concat("  ", joined(distinct(group, architecture_of)), "; as ",
+             joined(distinct(group, [](const Recipe& r) { return r.name; })), "\n    ");
+  // The flags of a library are more telling than those of a plain chain that is split like it.
+  const auto simplest = std::ranges::min_element(
+      group, {}, [](const Match& match) { return match.flags.find("--set") != std::string::npos; });
+  text += simplest->flags + "\n";
+  if (group[0].checked < outputs) {
+    text += concat("    checked on ", group[0].checked, " outputs only\n");
+  }
+  return text;
+}
+
+Json entry_of(const Difference& x) {
+  return {{"row", x.row},
+          {"col", x.col},
+          {"observed", json_of(x.observed)},
+          {"computed", json_of(x.computed)}};
+}
+
+Json entry_of(const Differences& x) {
+  return {{"checked", x.checked},
+          {"count", x.count},
+          {"first", x.count == 0 ? Json() : entry_of(x.first)},
+          {"largest", x.count == 0 ? Json() : entry_of(x.largest)},
+          {"max_ulps", json_of(x.max_ulps)},
+          {"rows", x.rows},
+          {"cols", x.cols}};
+}
+
+Json entry_of(const std::vector<Match>& matches) {
+  Json list = Json::array();
+  for (const Match& match : matches) {
+    const Recipe& r = match.recipe;
+    list.push_back({{"architecture", architecture_of(r)},
+                    {"instruction", r.model.k == 1 ? "fma" : name(r.model.origin.instruction)},
+                    {"k", r.model.k},
+                    {"type", format_pair(r.model.a, r.model.b)},
+                    {"acc", name(r.model.d)},
+                    {"out", name(r.out)},
+                    {"convert", name(r.rounding)},
+                    {"recipe", r.name},
+                    {"promote", r.promote},
+                    {"split_k", r.split_k},
+                    {"flags", match.flags},
+                    {"group", match.group},
+                    {"checked", match.checked}});
+  }
+  return list;
+}
+
+}  // namespace
+}  // namespace detail
+
+std::string to_text(const Differences& x) {
+  using namespace detail;
+  if (x.count == 0) {
+    return concat("all ", x.checked, " outputs that were checked match\n");
+  }
+  Table table = {{"first", describe_difference(x.first, x.format)}};
+  if (x.count > 1) {
+    table.push_back({"largest", describe_difference(x.largest, x.format)});
+    table.push_back({"rows", describe_indices(x.rows)});
+    table.push_back({"columns", describe_indices(x.cols)});
+  }
+  table.push_back({"size", concat(x.count > 1 ? "up to " : "", short_value(x.max_ulps), " ulp")});
+  return concat(x.count, " of ", x.checked, " outputs differ", x.count == 1 ? "s" : "", "\n",
+                format_table(table));
+}
+
+std::string to_json(const Differences& differences) {
+  return detail::format_json(detail::entry_of(differences));
+}
+
+std::string to_text(const Identification& x) {
+  using namespace detail;
+  if (x.matches.empty()) {
+    return concat("None of ", x.searched, " configurations matches. The nearest:\n",
+                  describe_group(x.nearest, x.outputs), "\n", to_text(x.differences));
+  }
+  const std::size_t groups = x.matches.back().group + 1;
+  std::string text = concat(x.matches.size(), " of ", x.searched, " configurations match",
+                            x.matches.size() == 1 ? "es" : "", ":\n");
+  for (std::size_t group = 0; group < std::min(groups, groups_shown); ++group) {
+    text +=
+        describe_group(std::ranges::equal_range(x.matches, group, {}, &Match::group), x.outputs);
+  }
+  if (groups > groups_shown) {
+    text += concat("  and ", groups - groups_shown, " more, which the JSON lists\n");
+  }
+  if (groups > 1) {
+    return concat(text, "This data cannot tell these ", groups,
+                  " ways of computing apart. More outputs, a longer K or an f32 output may.\n");
+  }
+  return text + (x.matches.size() > 1
+                     ? "These compute alike: no data of this size can tell them apart.\n"
+                     : "");
+}
+
+std::string to_json(const Identification& x) {
+  using namespace detail;
+  const std::size_t groups = x.matches.empty() ? 0 : x.matches.back().group + 1;
+  return format_json({{"outputs", x.outputs},
+                      {"searched", x.searched},
+                      {"architectures", distinct(x.matches, architecture_of)},
+                      {"groups", groups},
+                      {"matches", entry_of(x.matches)},
+                      {"nearest", entry_of(x.nearest)},
+                      {"differences", x.matches.empty() ? entry_of(x.differences) : Json()}});
+}
+
+}  // namespace tcemu

@@ -1,0 +1,66 @@
+#include "reports/words.hpp"
+
+#include <cmath>
+#include <iomanip>
+
+#include "io/numbers.hpp"
+#include "text.hpp"
+
+namespace tcemu::detail {
+
+std::string describe(const Model& model) {
+  return concat(
+      model.origin.architecture, is_custom(model) ? "" : concat(" ", model.origin.instruction),
+      " k", model.k, ", ", format_pair(model.a, model.b),
+      model.scale_block == 0 ? "" : concat(" with a ", model.scale, " per ", model.scale_block),
+      " into ", format_pair(model.c, model.d));
+}
+
+std::string describe_evidence(const Model& model) {
+  const Origin& origin = model.origin;
+  if (is_custom(model)) {
+    return "no evidence";
+  }
+  const bool weaker_floor =
+      model.rule != Rule::fma_chain && origin.floor_evidence < origin.evidence;
+  return concat(origin.evidence, weaker_floor ? concat("; floor ", origin.floor_evidence) : "");
+}
+
+std::string architecture_of(const Recipe& recipe) {
+  const bool plain_f32 = recipe.model.rule == Rule::fma_chain && recipe.model.d == Format::f32;
+  return plain_f32 ? "any" : recipe.model.origin.architecture;
+}
+
+std::string label_of(const Recipe& recipe) {
+  const Model& model = recipe.model;
+  if (architecture_of(recipe) == "any") {
+    return recipe.name;
+  }
+  return concat(model.origin.architecture, " ",
+                recipe.name == "chain" ? format_pair(model.a, model.b) : recipe.name);
+}
+
+std::string short_value(double value, int digits) {
+  return std::isfinite(value) ? concat(std::setprecision(digits), value) : format_value(value);
+}
+
+std::string format_table(const Table& rows) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const auto& row : rows) {
+    // A row's last cell may run on, across any columns that it leaves out.
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      widths[i] = std::max(widths[i], row[i].size() + 2);
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += row[i] + std::string(std::max(widths[i], row[i].size()) - row[i].size(), ' ');
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+}  // namespace tcemu::detail
