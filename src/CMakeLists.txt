@@ -26,6 +26,9 @@ tcemu_use_headers(tcemu tomlplusplus::tomlplusplus)
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -frounding-math)
 endif()
+if(TCEMU_BUILD_FUZZER)  # They parse nothing, and Clang takes many minutes to instrument them.
+  set_property(SOURCE ${vector_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+endif()
 
 tcemu_add_unit(tcemu kernels
   kernels/array.cpp

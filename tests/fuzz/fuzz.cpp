@@ -1,0 +1,74 @@
+// A libFuzzer target for each parser, chosen by TCEMU_FUZZ_TARGET. Only tcemu::Error may come out.
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+
+#include "conformance/checker.hpp"
+#include "io/checkpoint.hpp"
+#include "io/npy.hpp"
+#include "io/tcv.hpp"
+#include "io/text_array.hpp"
+
+namespace {
+
+using namespace tcemu;
+using namespace tcemu::detail;
+
+template <class Action>
+void may_refuse(const Action& action) {
+  try {
+    action();
+  } catch (const Error&) {
+    return;
+  }
+}
+
+void load_both_ways(InputFile& file, const StoredArray& stored) {
+  may_refuse([&] { load_values(file, stored, {Format::bf16}).array.view(); });
+  may_refuse([&] { load_bits(file, stored, Format::e2m1).view(); });
+}
+
+void npy(InputFile file) { load_both_ways(file, find_npy_array(file)); }
+
+void safetensors(InputFile file) {
+  const SafetensorsHeader header = read_safetensors_header(file);
+  for (const char* wanted : {"", "w", "w.weight"}) {
+    may_refuse([&] {
+      const std::string found = resolve_tensor(header, wanted);
+      if (is_quantized(header, found)) {
+        dequantize(load_quantized(file, header, found));
+      } else {
+        load_both_ways(file, header.find(found)->array());
+      }
+    });
+  }
+}
+
+void tcv(InputFile file) {
+  const VectorSet set = parse_tcv(read_text(std::move(file), max_vector_file_bytes));
+  const Model model = model_of(set);
+  for (const Mismatch& mismatch : find_mismatches(model, set.records)) {
+    if (mismatch.scalar != mismatch.vector) {
+      std::abort();
+    }
+  }
+}
+
+void text(InputFile file) {
+  const std::string clean = read_text(std::move(file), max_text_array_bytes);
+  may_refuse([&] { parse_text_array(clean, {Format::f16}, Cells::values_or_patterns); });
+  parse_text_array(clean, {Format::e4m3}, Cells::patterns).loaded.array.view();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const auto target = [] {
+    const std::map<std::string, void (*)(InputFile)> targets = {
+        {"npy", npy}, {"safetensors", safetensors}, {"tcv", tcv}, {"text", text}};
+    const char* chosen = std::getenv("TCEMU_FUZZ_TARGET");
+    return targets.at(chosen != nullptr ? chosen : "text");
+  }();
+  may_refuse([&] { target(InputFile::from_bytes({data, data + size})); });
+  return 0;
+}
