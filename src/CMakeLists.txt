@@ -11,6 +11,7 @@ set(vector_sources
   kernels/elementwise.cpp
   kernels/fma_kernel.cpp
   kernels/group_kernel.cpp
+  kernels/ordinary_kernel.cpp
   kernels/packed.cpp
   kernels/scaling.cpp)
 add_library(tcemu STATIC ${vector_sources})

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 #include "find_model.hpp"
 #include "matrix.hpp"
@@ -53,5 +54,27 @@ Status gemm(const Model& model, const ConstMatrixView& a, const ConstMatrixView&
 /// With C = +0.
 Status gemm(const Model& model, const ConstMatrixView& a, const ConstMatrixView& b,
             const MatrixView& d, const GemmOptions& options = {});
+
+/// A B that is converted and laid out once, for many products with few rows, such as a layer's
+/// weights during generation. It takes about 10 bytes an element, which copies share.
+class PackedMatrix {
+ public:
+  /// Of the options, those that concern B are used. The model cannot be one of f64.
+  PackedMatrix(const Model& model, const ConstMatrixView& b, const GemmOptions& options = {});
+  PackedMatrix(const PackedMatrix&) = default;
+  PackedMatrix& operator=(const PackedMatrix&) = default;
+
+ private:
+  friend Status gemm(const ConstMatrixView& a, const PackedMatrix& b, const ConstMatrixView& c,
+                     const MatrixView& d, const GemmOptions& options);
+  struct Contents;
+  std::shared_ptr<const Contents> contents_;
+};
+
+/// By the model that B was packed for. A range of columns must begin at a multiple of 64.
+Status gemm(const ConstMatrixView& a, const PackedMatrix& b, const ConstMatrixView& c,
+            const MatrixView& d, const GemmOptions& options = {});
+Status gemm(const ConstMatrixView& a, const PackedMatrix& b, const MatrixView& d,
+            const GemmOptions& options = {});
 
 }  // namespace tcemu

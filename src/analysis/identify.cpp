@@ -151,11 +151,14 @@ class Search {
       return !own->on_probe.empty();
     }
     std::vector<double> reach = distances(never->on_probe, always->on_probe);
+    const Recipe& recipe = own->recipe;
+    const Format partials = recipe.reduction == Reduction::serial
+                                ? recipe.out
+                                : recipe.partials.value_or(recipe.out);
     for (std::size_t i = 0; i < reach.size(); ++i) {
-      reach[i] += unit_in_last_place(own->on_probe[i], own->recipe.out);
+      reach[i] += unit_in_last_place(own->on_probe[i], partials);
     }
-    return quantile(distances(own->on_probe, observed_on_probe_), 0.5) <=
-           reach_of_a_walk * quantile(reach, 0.75);
+    return own->distance <= reach_of_a_walk * quantile(reach, 0.9);
   }
 
   void try_candidates(bool quantizing) {

@@ -35,12 +35,19 @@ void append_batch(const Model& model, std::span<const Record> records, std::vect
   const Array scale_a = stack(records, &Record::scale_a, model.scale);
   const Array scale_b = stack(records, &Record::scale_b, model.scale);
   Array c(model.c, {records.size(), 1, 1});
-  Array d(model.d, c.shape);
+  Array d(model.d, {records.size(), 1, 2});
   for (std::size_t i = 0; i < records.size(); ++i) {
     write_element(c.view(), i, 0, 0, records[i].c);
   }
-  gemm(model, a.view(), b.view().transposed(), c.view(), d.view(),
-       {.scale_a = scale_a.view(), .scale_b = scale_b.view().transposed()});
+  // With one column, a batch would take a path of its own, and not that of matrices.
+  const auto twice = [](const Array& rows) {
+    ConstMatrixView columns = rows.view().transposed();
+    columns.cols = 2;
+    columns.col_stride = 0;
+    return columns;
+  };
+  gemm(model, a.view(), twice(b), twice(c), d.view(),
+       {.scale_a = scale_a.view(), .scale_b = twice(scale_b)});
   for (std::size_t i = 0; i < records.size(); ++i) {
     results.push_back(read_element(d.view(), i, 0, 0));
   }

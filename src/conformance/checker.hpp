@@ -13,7 +13,7 @@ namespace tcemu::detail {
 /// By the header-only rule.
 Bits scalar_result(const Model& model, const Record& record);
 
-/// By gemm(), as a batch of 1 x 1 products.
+/// By gemm(), as a batch of small products.
 std::vector<Bits> vector_results(const Model& model, std::span<const Record> records);
 
 struct Mismatch {

@@ -14,7 +14,7 @@ namespace detail {
 namespace {
 
 constexpr const char* version_key = "tcemu-quantized";
-constexpr const char* version = "1";
+constexpr const char* checkpoint_version = "1";
 
 std::string without_suffix(const std::string& name, std::string_view suffix) {
   return name.substr(0, name.size() - (name.ends_with(suffix) ? suffix.size() : 0));
@@ -72,9 +72,9 @@ std::optional<float> read_scalar(InputFile& file, const SafetensorsHeader& heade
 /// What our own files say of a tensor.
 void describe_from_metadata(QuantizedTensor& tensor, const Metadata& metadata,
                             const std::string& name) {
-  if (metadata.at(version_key) != version) {
+  if (metadata.at(version_key) != checkpoint_version) {
     fail("has ", version_key, " version ", quote(metadata.at(version_key)),
-         ", but this tcemu reads version ", version);
+         ", but this tcemu reads version ", checkpoint_version);
   }
   const auto text = [&](const char* key) {
     const auto found = metadata.find(name + key);
@@ -270,7 +270,7 @@ void write_quantized(const std::filesystem::path& path, const QuantizedTensor& t
     }
   }
   write_safetensors(path, tensors,
-                    {{version_key, version},
+                    {{version_key, checkpoint_version},
                      {codes + ".format", concat(tensor.format)},
                      {codes + ".cols", concat(tensor.cols)},
                      {codes + ".scale-format", concat(tensor.scale_format)},

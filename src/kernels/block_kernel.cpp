@@ -1,4 +1,5 @@
-// The block rule with a lane for each output column. docs/performance.md explains the method.
+// The block rule for values of any size, with a lane for each output column.
+// docs/performance.md explains the method.
 #include "kernels/block_kernel.hpp"
 
 #include "kernels/targets.hpp"
@@ -8,48 +9,12 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/finish-inl.hpp"
+#include "kernels/gaps-inl.hpp"
 #include "kernels/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tcemu::detail::HWY_NAMESPACE {
 namespace {
-
-using Gaps = std::array<Lanes<std::uint8_t>, strip_width>;
-
-/// Pass 1: for each output, the least sum of two gaps. That finds the largest product exponent with
-/// four times as many lanes as the floats have.
-template <std::size_t unroll>
-HWY_NOINLINE void find_least_gaps(const PackedBlock& a, const PackedBlock& b, Extent extent,
-                                  Gaps& out) {
-  const hn::ScalableTag<std::uint8_t> d8;
-  using Bytes = hn::Vec<decltype(d8)>;
-  const auto* b_gaps = reinterpret_cast<const std::uint8_t*>(b.gaps);
-  const Words* a_gaps = a.gaps;
-  const std::size_t length = a.length;
-  for (std::size_t j = 0; j < round_up(extent.cols, step); j += hn::Lanes(d8)) {
-    for (std::size_t i = 0; i < extent.rows; i += ways) {
-      Bytes least[ways];
-      TCEMU_UNROLLED for (Bytes& x : least) { x = hn::Set(d8, zero_gap); }
-      TCEMU_ROLLED for (std::size_t first = 0; first < length; first += unroll) {
-        TCEMU_UNROLLED for (std::size_t n = 0; n < unroll; ++n) {
-          const std::size_t k = first + n;
-          const Bytes of_b = hn::Load(d8, b_gaps + k * strip_width + j);
-          TCEMU_UNROLLED for (std::size_t r = 0; r < ways; ++r) {
-#if HWY_TARGET == HWY_SCALAR
-            const Bytes of_a = hn::Set(d8, static_cast<std::uint8_t>(a_gaps[k][i + r]));
-#else
-            const Bytes of_a = hn::BitCast(d8, hn::Set(du, a_gaps[k][i + r]));
-#endif
-            least[r] = hn::Min(least[r], hn::SaturatedAdd(of_a, of_b));
-          }
-        }
-      }
-      TCEMU_UNROLLED for (std::size_t r = 0; r < ways; ++r) {
-        hn::Store(least[r], d8, &out[i + r][j]);
-      }
-    }
-  }
-}
 
 /// What pass 2 reads. The functions below take one row and `step` columns at a time, and their
 /// exponents carry f32's bias. They copy what they need into locals, so that the compiler knows
@@ -60,11 +25,6 @@ struct Block {
   const PackedBlock& b;
   const Gaps& gaps;
 };
-
-HWY_INLINE Ints load_gaps(const std::uint8_t* from) {
-  const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
-  return hn::PromoteTo(di, hn::LoadU(bytes, from));
-}
 
 /// Added to top - E, gives the field of the power of two that takes a product of packed values to
 /// units of the window's last bit. Where that is too small for a float, so is every product.
@@ -95,7 +55,7 @@ HWY_INLINE Floats round_sum(const Plan& plan, Rounding rounding, Ints sum, Ints 
   return hn::CopySignToAbs(hn::ConvertTo(df, count << shift), truncated);
 }
 
-/// The path for ordinary values. It keeps exponents in the place where a float has them, so that
+/// The path for finite values that are not too far apart. It keeps exponents in the place where a float has them, so that
 /// they are powers of two as they stand. Its constants are vectors in memory: made on the spot, as
 /// compilers prefer, they would cost as much as the arithmetic.
 class QuickPath {
@@ -126,21 +86,20 @@ class QuickPath {
   }
 
   /// Returns false, with `sums` as they were, on meeting a value outside the plan's quick limits.
-  /// `length` is the block's, or 0 for any.
-  template <std::size_t length, bool truncates_to_f32>
+  template <std::size_t unroll, bool truncates_to_f32>
   HWY_NOINLINE bool add(std::size_t first, std::size_t rows, Patch& sums) const {
     const Plan plan = block_.plan;
-    const std::size_t count = length != 0 ? length : block_.a.length;
+    const std::size_t count = block_.a.length;
     const float* a = &block_.a.values[0][first];
     const float* b = &block_.b.values[0][j_];
-    const std::uint8_t* gaps = &block_.gaps[first][j_];
+    const std::uint32_t* gaps = &block_.gaps[first][j_ / ways];
     const std::int32_t* a_tops = &a_tops_[first];
     float* out = &sums[first][j_];
     Floats before[rows_per_check][ways];
     Ints highest = ints(0);
     auto widest = hn::Zero(du);  // Unsigned, because Abs leaves -2^31 negative.
 
-    for (std::size_t r = 0; r < rows; ++r, out += strip_width, gaps += strip_width) {
+    for (std::size_t r = 0; r < rows; ++r, out += strip_width, gaps += gap_words) {
       Ints exponent[ways];
       Floats scale[ways];
       Ints sum[ways];
@@ -149,13 +108,13 @@ class QuickPath {
         const Ints top = ints(a_tops[r]) + b_tops_[v];
         const Ints base = hn::IfThenElse(hn::RebindMask(di, c == floats(0)), floor_,
                                          hn::Max(bits_of(c) & exponent_mask_, c_floor_));
-        exponent[v] = hn::Max(top - hn::ShiftLeft<23>(load_gaps(gaps + v * lanes)), base);
+        exponent[v] = hn::Max(top - hn::ShiftLeft<23>(gaps_of_vector(load(gaps), v)), base);
         highest = hn::Max(highest, exponent[v]);
         scale[v] = from_bits(hn::Max(top - exponent[v] + scale_offset_, ints(0)));
         sum[v] = truncate(c * from_bits(inverse_offset_ - exponent[v]) * c_factor_);
       }
       for (std::size_t k = 0; k < count; k += quick_run) {
-        add_terms<length == 0 ? 1 : 4>(a + r + k * strip_width, b + k * strip_width,
+        add_terms<unroll>(a + r + k * strip_width, b + k * strip_width,
                                        smaller(count - k, quick_run), scale, sum);
         TCEMU_UNROLLED for (const Ints& x : sum) {
           widest = hn::Max(widest, hn::BitCast(du, hn::Abs(x)));
@@ -204,13 +163,7 @@ class QuickPath {
 
 template <bool truncates_to_f32>
 auto choose_quick_add(std::size_t length) {
-  switch (length) {
-    case 4: return &QuickPath::add<4, truncates_to_f32>;
-    case 8: return &QuickPath::add<8, truncates_to_f32>;
-    case 16: return &QuickPath::add<16, truncates_to_f32>;
-    case 32: return &QuickPath::add<32, truncates_to_f32>;
-    default: return &QuickPath::add<0, truncates_to_f32>;
-  }
+    return length % 4 == 0 ? &QuickPath::add<4, truncates_to_f32> : &QuickPath::add<1, truncates_to_f32>;
 }
 
 /// Brings a large sum below 2^30. It may have wrapped around: the estimate, which is good to 2^20,
@@ -226,7 +179,9 @@ HWY_INLINE void narrow(Floats estimate, Ints& sum, Ints& unit) {
   unit += hn::IfThenElseZero(large, ints(4));
 }
 
-/// The path for any values. Returns a bit for each lane that it cannot decide.
+/// The path for any values. Returns a bit for each lane that it cannot decide. If `paired`, each
+/// output has its own lane of A.
+template <bool paired>
 HWY_NOINLINE std::uint64_t add_carefully(const Block& block, std::size_t i, std::size_t j,
                                          float* sums) {
   const Plan plan = block.plan;
@@ -237,9 +192,9 @@ HWY_NOINLINE std::uint64_t add_carefully(const Block& block, std::size_t i, std:
   Mask too_far[ways];
   TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
     const Floats c = load(sums + v * lanes);
-    const Ints top = ints(block.a.exponents[0][i] + f32_bias + plan.c_shift) +
-                     load(&block.b.exponents[0][j + v * lanes]);
-    const Ints gap = load_gaps(&block.gaps[i][j + v * lanes]);
+    const Ints of_a = paired ? load(&block.a.exponents[0][j + v * lanes]) : ints(block.a.exponents[0][i]);
+    const Ints top = of_a + ints(f32_bias + plan.c_shift) + load(&block.b.exponents[0][j + v * lanes]);
+    const Ints gap = gaps_of_vector(load(&block.gaps[i][j / ways]), v);
     const Ints base = exponent_without_products(plan, c);
     const Ints exponent = hn::IfThenElse(gap == ints(zero_gap), base,
                                          hn::Max(top - hn::Min(gap, ints(far_gap)), base));
@@ -251,12 +206,13 @@ HWY_NOINLINE std::uint64_t add_carefully(const Block& block, std::size_t i, std:
     unit[v] -= ints(plan.c_shift);
   }
 
-  add_terms<1>(&block.a.values[0][i], &block.b.values[0][j], block.a.length, scale, sum);
   Floats plain[] = {floats(0), floats(0), floats(0), floats(0)};
   for (std::size_t k = 0; k < block.a.length; ++k) {
     TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-      plain[v] = hn::MulAdd(floats(block.a.values[k][i]), load(&block.b.values[k][j + v * lanes]),
-                            plain[v]);
+      const Floats of_a = paired ? load(&block.a.values[k][j + v * lanes]) : floats(block.a.values[k][i]);
+      const Floats product = of_a * load(&block.b.values[k][j + v * lanes]);
+      sum[v] += truncate(product * scale[v]);
+      plain[v] += product;
     }
   }
 
@@ -281,7 +237,7 @@ HWY_NOINLINE std::uint64_t add_carefully(const Block& block, std::size_t i, std:
 bool add_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                   Extent extent, Undecided& undecided) {
   Gaps gaps;
-  (a.length % 4 == 0 ? find_least_gaps<4> : find_least_gaps<1>)(a, b, extent, gaps);
+  find_least_gaps(a, b, extent, zero_gap, gaps);
   const Block block{plan, a, b, gaps};
 
   // With tops this low, zero_gap puts a product's exponent below the floor without a further test,
@@ -301,13 +257,27 @@ bool add_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, 
         continue;
       }
       for (std::size_t i = first; i < first + rows; ++i) {
-        const std::uint64_t open = add_carefully(block, i, j, &sums[i][j]);
+        const std::uint64_t open = add_carefully<false>(block, i, j, &sums[i][j]);
         undecided[i] |= open << j;
         decided = decided && open == 0;
       }
     }
   }
   return decided;
+}
+
+bool add_paired_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
+                         Extent extent, Undecided& undecided) {
+  Gaps gaps;
+  for (std::size_t j = 0; j < extent.cols; j += step) {
+    Ints least = repeated(zero_gap * every_byte);
+    for (std::size_t at = j / ways; at < a.length * gap_words; at += gap_words) {
+      least = least_sum(least, load(a.gaps->data() + at), load(b.gaps->data() + at));
+    }
+    store(least, &gaps[0][j / ways]);
+    undecided[0] |= add_carefully<true>({plan, a, b, gaps}, 0, j, &sums[0][j]) << j;
+  }
+  return undecided[0] == 0;
 }
 
 }  // namespace tcemu::detail::HWY_NAMESPACE
@@ -319,6 +289,11 @@ namespace tcemu::detail {
 bool add_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                   Extent extent, Undecided& undecided) {
   return TCEMU_DISPATCH(add_products)(plan, a, b, sums, extent, undecided);
+}
+
+bool add_paired_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
+                         Extent extent, Undecided& undecided) {
+  return TCEMU_DISPATCH(add_paired_products)(plan, a, b, sums, extent, undecided);
 }
 
 }  // namespace tcemu::detail

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/float_environment.hpp"
 #include "kernels/scheduler.hpp"
 #include "kernels/tile.hpp"
 #include "kernels/views.hpp"
@@ -19,29 +20,34 @@ struct Product {
   Operand b;
   ConstMatrixView c;
   MatrixView d;
+  Tile::Shape shape = Tile::Shape::outer;
 
   std::size_t depth() const { return b.values.rows; }
 };
 
-void check_scales(const Product& p) {
-  if (p.model.scale_block == 0) {
-    if (p.a.scales.data != nullptr || p.b.scales.data != nullptr) {
+/// Both have K along their rows. A's are the transposes of what the user gave.
+void check_scales(const Model& model, std::string_view what, const ConstMatrixView& scales,
+                  const ConstMatrixView& values, std::size_t batches) {
+  if (model.scale_block == 0) {
+    if (scales.data != nullptr) {
       fail("this model takes no block scales");
     }
     return;
   }
-  const std::size_t count = ceil_div(p.depth(), static_cast<std::size_t>(p.model.scale_block));
-  check_view("scale_a", p.a.scales.transposed(), p.d.rows, count, p.d.batches);
-  check_view("scale_b", p.b.scales, count, p.d.cols, p.d.batches);
-  if (p.a.scales.format != p.model.scale || p.b.scales.format != p.model.scale) {
-    fail("this model's scales are ", p.model.scale, ", not ", p.a.scales.format, " and ",
-         p.b.scales.format);
+  const std::size_t count = ceil_div(values.rows, static_cast<std::size_t>(model.scale_block));
+  if (what == "scale_a") {
+    check_view(what, scales.transposed(), values.cols, count, batches);
+  } else {
+    check_view(what, scales, count, values.cols, batches);
+  }
+  if (scales.format != model.scale) {
+    fail("this model's scales are ", model.scale, ", not ", scales.format);
   }
 }
 
 Worker vector_worker(const Product& p, Monitor& monitor) {
   constexpr Tile::Register sum = 0;
-  return [&p, tile = std::make_shared<Tile>(p.model, 1, monitor)](const Region& region) {
+  return [&p, tile = std::make_shared<Tile>(p.model, 1, monitor, Tracer{}, p.shape)](const Region& region) {
     tile->start(region);
     tile->then([&p](Patch* registers, const Region& where) {
       read_patch(p.c, where, {p.model.c}, registers[sum]);
@@ -73,8 +79,78 @@ Worker f64_worker(const Product& p, Monitor& monitor) {
   };
 }
 
+/// A batch of dot products becomes one row of outputs, so that the batch fills the lanes.
+Product side_by_side(Product p) {
+  const auto fold = [count = p.d.batches](auto& view) {
+    view.cols = count;
+    view.col_stride = view.batches == 1 ? 0 : view.batch_stride;
+    view.batches = 1;
+  };
+  for (ConstMatrixView* view : {&p.a.values, &p.a.scales, &p.b.values, &p.b.scales, &p.c}) {
+    fold(*view);
+  }
+  fold(p.d);
+  p.shape = Tile::Shape::paired;
+  return p;
+}
+
+Status run_product(const Product& p, const Execution& execution) {
+  const auto takes_all = [](Range range) { return range.begin == 0 && range.end == SIZE_MAX; };
+  if (p.d.rows == 1 && p.d.cols == 1 && p.d.batches > 1 && p.model.rule == Rule::block &&
+      p.b.packed == nullptr && takes_all(execution.rows) && takes_all(execution.cols)) {
+    return run_product(side_by_side(p), execution);
+  }
+  return run_tiles(p.d, p.depth(), execution, [&](Monitor& monitor) {
+    return (p.model.d == Format::f64 ? f64_worker : vector_worker)(p, monitor);
+  });
+}
+
 }  // namespace
 }  // namespace detail
+
+struct PackedMatrix::Contents {
+  Model model;
+  std::size_t rows;
+  std::size_t cols;
+  detail::Panel panel;
+};
+
+PackedMatrix::PackedMatrix(const Model& model, const ConstMatrixView& b, const GemmOptions& options) {
+  using namespace detail;
+  refuse_if(flaw(model));
+  if (model.d == Format::f64) {
+    fail("f64 does not run on the vector kernels, so there is nothing to pack");
+  }
+  check_view("B", b, b.rows, b.cols, 1);
+  check_scales(model, "scale_b", options.scale_b, b, 1);
+  const FloatEnvironment standard;
+  contents_ = std::make_shared<Contents>(Contents{
+      model, b.rows, b.cols,
+      Tile::pack_whole(model, {b, options.scale_b, options.rounding, options.overflow})});
+}
+
+Status gemm(const ConstMatrixView& a, const PackedMatrix& b, const ConstMatrixView& c,
+            const MatrixView& d, const GemmOptions& options) {
+  using namespace detail;
+  const auto& [model, rows, cols, panel] = *b.contents_;
+  check_product(a, zeros(rows, cols), c, d);
+  check_scales(model, "scale_a", options.scale_a.transposed(), a.transposed(), d.batches);
+  if (options.execution.cols.begin % strip_width != 0) {
+    fail("with a packed B, a range of columns must begin at a multiple of ", strip_width);
+  }
+  return run_product(
+      {model,
+       {a.transposed(), options.scale_a.transposed(), options.rounding, options.overflow},
+       {.values = zeros(rows, cols), .packed = &panel},
+       c,
+       d},
+      options.execution);
+}
+
+Status gemm(const ConstMatrixView& a, const PackedMatrix& b, const MatrixView& d,
+            const GemmOptions& options) {
+  return gemm(a, b, detail::zeros(d.rows, d.cols), d, options);
+}
 
 Status gemm(const Model& model, const ConstMatrixView& a, const ConstMatrixView& b,
             const ConstMatrixView& c, const MatrixView& d, const GemmOptions& options) {
@@ -87,10 +163,9 @@ Status gemm(const Model& model, const ConstMatrixView& a, const ConstMatrixView&
       {b, options.scale_b, options.rounding, options.overflow},
       c,
       d};
-  check_scales(product);
-  return run_tiles(d, a.cols, options.execution, [&](Monitor& monitor) {
-    return (model.d == Format::f64 ? f64_worker : vector_worker)(product, monitor);
-  });
+  check_scales(model, "scale_a", product.a.scales, product.a.values, d.batches);
+  check_scales(model, "scale_b", product.b.scales, b, d.batches);
+  return run_product(product, options.execution);
 }
 
 Status gemm(const Model& model, const ConstMatrixView& a, const ConstMatrixView& b,

@@ -6,19 +6,65 @@
 #define HWY_TARGET_INCLUDE "kernels/packed.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/gaps-inl.hpp"
 #include "kernels/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tcemu::detail::HWY_NAMESPACE {
 namespace {
 
-void pack_products(const Model& model, Side side, std::size_t width, PackedBlock& block) {
-  const Layout from = layout(side == Side::a ? model.a : model.b);
+HWY_INLINE void store_gaps(Ints gap, Side side, std::size_t k, std::size_t j, Words* gaps) {
+  if (side == Side::a) {
+    const Ints two = gap | hn::ShiftLeft<8>(gap);
+    store(two | hn::ShiftLeft<16>(two), &gaps[k][j]);
+    return;
+  }
+  const std::size_t v = j / lanes % ways;
+  std::uint32_t* word = gaps->data() + k * gap_words + j / step * lanes;
+  store(v == 0 ? gap : load(word) | hn::ShiftLeftSame(gap, 8 * static_cast<int>(v)), word);
+}
+
+/// In one pass, on trust. Returns false if the block turns out not to be ordinary.
+bool pack_ordinary(const Model& model, Layout from, Side side, std::size_t width, PackedBlock& block) {
+  const PackedBlock out = block;
+  const Ints first_special = ints(static_cast<int>(from.max_finite()) + 1);
+  Ints least_gap = ints(0);
+  Ints spread = ints(0);
+  for (std::size_t j = 0; j < width; j += lanes) {
+    Ints top = ints(ordinary_top);
+    if (model.scale_block != 0) {
+      const Fields scale = take_apart(layout(model.scale), load(&out.scale_codes[0][j]));
+      top -= scale.exponent;
+      least_gap = hn::IfThenElse(scale.special, ints(-1), least_gap);
+    }
+    Ints highest = ints(0);
+    for (std::size_t k = 0; k < out.length; ++k) {
+      const Fields x = take_apart(from, load(&out.codes[k][j]));
+      const Mask zero = x.significand == ints(0);
+      const Ints gap = hn::IfThenZeroElse(zero, top - x.exponent);
+      highest = hn::Max(highest, x.magnitude);
+      least_gap = hn::Min(least_gap, gap);
+      spread = hn::Max(spread, gap);
+      const Ints field = ints(f32_bias + packed_exponent - from.fraction_bits) - gap;
+      store(from_bits(hn::ShiftLeft<23>(field) | x.sign) * hn::ConvertTo(df, x.significand),
+            &out.values[k][j]);
+      store_gaps(hn::IfThenElse(zero, ints(zero_gap), gap), side, k, j, out.gaps);
+    }
+    store(ints(ordinary_top), &out.exponents[0][j]);
+    if (any(hn::Or(least_gap < ints(0), spread > ints(ordinary_top - ordinary_bottom))) ||
+        !hn::AllTrue(di, highest < first_special)) {
+      return false;
+    }
+  }
+  block.top = block.least_top = ordinary_top;
+  block.spread = largest(spread);
+  return true;
+}
+
+void pack_products(const Model& model, Layout from, Side side, std::size_t width, PackedBlock& block) {
   const Layout scale_layout = layout(model.scale);
   const PackedBlock out = block;
-  auto* gap_bytes = reinterpret_cast<std::uint8_t*>(out.gaps);
-  const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
-  Ints top_of_all = ints(no_floor);
+Ints top_of_all = ints(no_floor);
   Ints least_top = ints(-no_floor);
   Ints spread = ints(0);
   Mask special = ints(0) > ints(0);
@@ -57,11 +103,7 @@ void pack_products(const Model& model, Side side, std::size_t width, PackedBlock
       const Mask zero = x.significand == ints(0);
       const Ints gap = hn::IfThenElse(zero, ints(zero_gap), hn::Min(distance, ints(far_gap)));
       spread = hn::Max(spread, hn::IfThenZeroElse(zero, gap));
-      if (side == Side::a) {
-        store(gap * ints(0x01010101), &out.gaps[k][j]);
-      } else {
-        hn::StoreU(hn::DemoteTo(bytes, gap), bytes, gap_bytes + k * strip_width + j);
-      }
+      store_gaps(gap, side, k, j, out.gaps);
     }
   }
   block.top = largest(top_of_all);
@@ -118,12 +160,15 @@ void pack_groups(const Model& model, std::size_t width, PackedBlock& block) {
 
 }  // namespace
 
-void pack_block(const Model& model, Side side, std::size_t width, PackedBlock& block) {
-  width = round_up(width, step);
+void pack_block(const Model& model, Format format, Side side, std::size_t width, PackedBlock& block) {
   if (model.rule == Rule::grouped) {
-    pack_groups(model, width, block);
-  } else {
-    pack_products(model, side, width, block);
+    pack_groups(model, round_up(width, step), block);
+    return;
+  }
+  width = larger(packed_width(width), side == Side::a ? round_up(width, tallest) : 0);
+  block.is_ordinary = pack_ordinary(model, layout(format), side, width, block);
+  if (!block.is_ordinary) {
+    pack_products(model, layout(format), side, width, block);
   }
 }
 
@@ -133,8 +178,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tcemu::detail {
 
-void pack_block(const Model& model, Side side, std::size_t width, PackedBlock& block) {
-  TCEMU_DISPATCH(pack_block)(model, side, width, block);
+void pack_block(const Model& model, Format format, Side side, std::size_t width, PackedBlock& block) {
+  TCEMU_DISPATCH(pack_block)(model, format, side, width, block);
 }
 
 }  // namespace tcemu::detail

@@ -20,6 +20,11 @@ inline constexpr int packed_exponent = 56;
 inline constexpr int far_gap = 127;
 inline constexpr int zero_gap = 255;
 
+/// A block is *ordinary* if every value, with its scale, is zero or has an exponent in this range.
+/// All its lanes then take the top of the range for their largest exponent.
+inline constexpr int ordinary_top = 28;
+inline constexpr int ordinary_bottom = -35;
+
 /// Under Rule::grouped, the most groups in a block that the kernel takes.
 inline constexpr std::size_t max_groups = 4;
 
@@ -32,7 +37,7 @@ struct PackedBlock {
   Words* scale_codes = nullptr;  ///< A row for every 16 values, or one for the block.
   Lanes<float>* values = nullptr;
 
-  /// Rule::block. On side B, a byte for each value, densely. On side A, a row for each k, with the
+  /// Rule::block. On side B, a byte for each value: see GapRow. On side A, a row for each k, with the
   /// byte repeated through a word: processors broadcast a word from memory for free.
   /// Rule::grouped. A row for each group, with a bit set for every nonzero value.
   Words* gaps = nullptr;
@@ -49,9 +54,10 @@ struct PackedBlock {
   /// from its last place.
   int spread = 0;
   bool has_special = false;
+  bool is_ordinary = false;
 };
 
-/// Fills in a block from its codes, for the first `width` lanes and those up to the kernels' step.
-void pack_block(const Model& model, Side side, std::size_t width, PackedBlock& block);
+/// Fills in a block from its codes, which have the given format, for at least `width` lanes.
+void pack_block(const Model& model, Format format, Side side, std::size_t width, PackedBlock& block);
 
 }  // namespace tcemu::detail

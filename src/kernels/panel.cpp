@@ -26,23 +26,30 @@ Model after_widening(Model model) {
   return model;
 }
 
-Panel::Panel(const Model& model, Side side)
+Panel::Panel(const Model& model, Side side, Side role)
     : model_(after_widening(model)),
       format_(side == Side::a ? model.a : model.b),
-      side_(side),
+      widened_(side == Side::a ? model_.a : model_.b),
+      role_(role),
       longest_(static_cast<std::size_t>(block_length(model, 0))),
-      groups_(model.rule == Rule::grouped ? longest_ / group_size : 1) {}
+      groups_(model.rule == Rule::grouped ? longest_ / group_size : 1),
+      gap_rows_(role == Side::a ? longest_ : ceil_div<std::size_t>(longest_, 4)) {}
+
+std::size_t Panel::find(const BlockSource& source) const {
+  const bool is_new = source.first + static_cast<std::size_t>(source.turn) >= frontier_;
+  const auto place = is_new ? reserved_.end() : std::find(reserved_.begin(), reserved_.end(), source);
+  return static_cast<std::size_t>(place - reserved_.begin());
+}
 
 bool Panel::has_room_for(const BlockSource& source) const {
-  return reserved_.size() * longest_ < panel_depth ||
-         std::find(reserved_.begin(), reserved_.end(), source) != reserved_.end();
+  return reserved_.size() * longest_ < panel_depth || find(source) < reserved_.size();
 }
 
 std::size_t Panel::reserve(const BlockSource& source) {
-  const auto slot = static_cast<std::size_t>(std::find(reserved_.begin(), reserved_.end(), source) -
-                                             reserved_.begin());
+  const std::size_t slot = find(source);
   if (slot == reserved_.size()) {
     reserved_.push_back(source);
+    frontier_ = std::max(frontier_, source.first + static_cast<std::size_t>(source.turn) + 1);
   }
   return slot;
 }
@@ -54,7 +61,7 @@ void Panel::pack(const Region& where) {
   grow(blocks_, count + 1);  // strip() takes an address even if there are no slots.
   grow(codes_, count * longest_);
   grow(values_, count * longest_);
-  grow(gaps_, count * longest_);
+  grow(gaps_, count * gap_rows_);
   grow(scale_codes_, count * groups_);
   grow(exponents_, 2 * count * groups_);
 
@@ -69,15 +76,16 @@ void Panel::pack(const Region& where) {
              .codes = &codes_[index * longest_],
              .scale_codes = &scale_codes_[index * groups_],
              .values = &values_[index * longest_],
-             .gaps = &gaps_[index * longest_],
+             .gaps = &gaps_[index * gap_rows_],
              .exponents = &exponents_[2 * index * groups_]};
     fill_block(source, strip, block);
   }
   packed_.swap(reserved_);
   reserved_.clear();
+  frontier_ = 0;
 }
 
-const Words& Panel::staged_row(const Operand& operand, std::size_t k, Region strip) {
+const Words* Panel::staged_rows(const Operand& operand, std::size_t k, Region strip) {
   auto stage = std::find_if(stages_.begin(), stages_.end(),
                             [&](const Stage& other) { return other.operand == &operand; });
   if (stage == stages_.end()) {
@@ -90,33 +98,41 @@ const Words& Panel::staged_row(const Operand& operand, std::size_t k, Region str
     stage->held = strip;
     read_rows(operand.values, strip, {format_, operand.rounding, operand.overflow},
               stage->codes.data());
-    if (const Format widened = side_ == Side::a ? model_.a : model_.b; widened != format_) {
-      convert_words(stage->codes.data(), strip.extent(), format_, {widened});
+    if (widened_ != format_) {
+      convert_words(stage->codes.data(), strip.extent(), format_, {widened_});
     }
   }
-  return stage->codes[k - strip.row];
+  return &stage->codes[k - strip.row];
 }
 
 void Panel::fill_block(const BlockSource& source, const Region& strip, PackedBlock& block) {
-  for (std::size_t i = 0; i < block.length; ++i) {
-    const int place = product_in_turn(model_, source.turn + static_cast<int>(i));
-    const std::size_t k = source.first + static_cast<std::size_t>(place);
-    block.codes[i] = k < source.end ? staged_row(*source.operand, k, strip) : Words{};
-
-    if (model_.scale_block != 0 && i % group_size == 0 && i / group_size < groups_) {
-      Words& scales = block.scale_codes[i / group_size];
-      const std::size_t row = k / static_cast<std::size_t>(model_.scale_block);
-      scales = {};
-      if (k < source.end) {
-        read_rows(source.operand->scales, {strip.batch, row, strip.col, 1, strip.cols},
-                  {model_.scale}, &scales);
-      }
+    const auto k_of = [&](std::size_t i) {
+    return source.first +
+           static_cast<std::size_t>(product_in_turn(model_, source.turn + static_cast<int>(i)));
+  };
+  for (std::size_t i = 0, count = 1; i < block.length; i += count) {
+    const std::size_t k = k_of(i);
+    count = model_.interleaved ? 1 : block.length - i;
+    if (k < source.end) {
+      count = std::min({count, source.end - k, strip_width - k % strip_width});
+      std::copy_n(staged_rows(*source.operand, k, strip), count, &block.codes[i]);
+    } else {
+      std::fill_n(&block.codes[i], count, Words{});
     }
   }
-  if (model_.rule == Rule::fma_chain) {
+  for (std::size_t group = 0; group < groups_ && model_.scale_block != 0; ++group) {
+    const std::size_t k = k_of(group * group_size);
+    block.scale_codes[group] = {};
+    if (k < source.end && group * group_size < block.length) {
+      const std::size_t row = k / static_cast<std::size_t>(model_.scale_block);
+      read_rows(source.operand->scales, {strip.batch, row, strip.col, 1, strip.cols},
+                {model_.scale}, &block.scale_codes[group]);
+    }
+  }
+if (model_.rule == Rule::fma_chain) {
     block.length = std::min(block.length, source.end - source.first);  // Zeros could undo a -0.
   } else {
-    pack_block(model_, side_, strip.cols, block);
+    pack_block(model_, widened_, role_, strip.cols, block);
   }
 }
 

@@ -12,12 +12,15 @@
 
 namespace tcemu::detail {
 
+class Panel;
+
 /// A or B with K along the rows, which makes the two sides alike.
 struct Operand {
   ConstMatrixView values;
   ConstMatrixView scales{};
   Rounding rounding = Rounding::nearest_even;
   Overflow overflow = Overflow::inf_or_nan;
+  const Panel* packed = nullptr;  ///< All of a B that was packed in advance, block after block.
 };
 
 /// Which values of an operand make up a block.
@@ -35,7 +38,8 @@ Model after_widening(Model model);
 
 class Panel {
  public:
-  Panel(const Model& model, Side side);
+  /// It holds the format of `side`, laid out as the kernels read `role`.
+  Panel(const Model& model, Side side, Side role);
 
   bool has_room_for(const BlockSource& source) const;
 
@@ -59,15 +63,20 @@ class Panel {
     std::array<Words, strip_width> codes;
   };
 
-  const Words& staged_row(const Operand& operand, std::size_t k, Region strip);
+  /// Row k, and those after it up to the next multiple of strip_width.
+  const Words* staged_rows(const Operand& operand, std::size_t k, Region strip);
+  std::size_t find(const BlockSource& source) const;
   void fill_block(const BlockSource& source, const Region& strip, PackedBlock& block);
 
   Model model_;
   Format format_;  ///< Before any widening.
-  Side side_;
+  Format widened_;
+  Side role_;
   std::size_t longest_;  ///< Values in a block, at most.
   std::size_t groups_;   ///< Rows of scales and exponents in a block, at most.
+  std::size_t gap_rows_;
   std::size_t slots_ = 0;
+  std::size_t frontier_ = 0;  ///< Every reserved block starts before this k.
   std::vector<Stage> stages_;  ///< One for each operand.
   std::vector<BlockSource> reserved_;
   std::vector<BlockSource> packed_;

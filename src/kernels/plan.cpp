@@ -1,6 +1,7 @@
 #include "kernels/plan.hpp"
 
 #include <algorithm>
+#include <cfenv>
 
 #include "kernels/packed.hpp"
 #include "tcemu/detail/block_rule.hpp"
@@ -28,6 +29,34 @@ bool fits_group_kernel(const Model& model, const Plan& plan) {
   constexpr int length = static_cast<int>(max_groups) * group_size;
   return plan.truncates_to_f32 && model.window <= 35 && model.block == length &&
          model.k % length == 0;
+}
+
+OrdinaryPlan plan_ordinary(const Model& model, Format c, int c_shift) {
+  const int length = std::min(model.block, model.k);
+  const std::int64_t bound = sum_bound(model, length + 1);
+  OrdinaryPlan plan{};
+  plan.floor = std::max(model.floor, -126);
+  const bool small_products =  // They leave room for an offset 2^23 times as large.
+      layout(model.a).exponent_bits <= 5 && layout(model.b).exponent_bits <= 5 && model.scale_block == 0;
+  plan.short_window = small_products && bound < 1 << 22 && length <= static_cast<int>(longest_short_block);
+  if (bound >= std::int64_t{1} << 31) {
+    plan.checked_every = std::size_t{1} << (29 - model.window);
+  }
+
+  const bool is_f32 = model.d == Format::f32;
+  const bool by_conversion = !plan.short_window && kept_bits(model) == 23;
+  plan.mode = plan.short_window ? FE_DOWNWARD : FE_TOWARDZERO;
+  if (by_conversion && model.rounding == Rounding::nearest_even) {
+    plan.mode = FE_TONEAREST;
+  } else if (by_conversion && (model.rounding == Rounding::up || model.rounding == Rounding::down)) {
+    plan.mode = model.rounding == Rounding::up ? FE_UPWARD : FE_DOWNWARD;
+  } else {
+    plan.rounds = !is_f32 || model.rounding != Rounding::toward_zero;
+  }
+  // Rounding to odd needs two bits to spare, and so does adding a half.
+  plan.possible = c == model.d && (is_f32 || c_shift == 0) && model.window <= 27 &&
+                  plan.floor <= 0 && (!plan.rounds || kept_bits(model) <= 21);
+  return plan;
 }
 
 }  // namespace
@@ -61,6 +90,7 @@ std::optional<Plan> make_plan(const Model& model, Format c, int c_shift) {
     return std::nullopt;
   }
 
+  plan.ordinary = plan_ordinary(model, c, c_shift);
   const int length = std::min(model.block, model.k);
   const std::int64_t run_bound = sum_bound(model, std::min(length, static_cast<int>(quick_run)));
   plan.quick = run_bound <= std::int64_t{1} << 31 && plan.floor + quick_offset >= -126;

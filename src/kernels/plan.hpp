@@ -18,6 +18,19 @@ inline constexpr int quick_offset = 16;
 inline constexpr std::size_t quick_run = 16;
 inline constexpr std::int32_t quick_max_sum = (1 << 30) - 1;
 
+/// The most products in a block whose sum is kept in a float.
+inline constexpr std::size_t longest_short_block = 32;
+
+/// How add_ordinary() runs the model.
+struct OrdinaryPlan {
+  bool possible;
+  bool short_window;  ///< A block's sum has at most 22 bits.
+  bool rounds;        ///< Otherwise the conversion to float finishes a block, and a mask.
+  int mode;           ///< The processor's rounding mode, as in <cfenv>.
+  int floor;
+  std::size_t checked_every;  ///< Products between checks of the sum; 0 if it cannot wrap around.
+};
+
 struct Plan {
   Rule rule;
   int window;
@@ -34,6 +47,8 @@ struct Plan {
   // The quick path is exact within these limits. Beyond them the careful path takes over.
   bool quick;
   int quick_max_exponent;
+
+  OrdinaryPlan ordinary;
 };
 
 /// For a block whose c has the given format, and enters times 2^-c_shift. Nothing if only the

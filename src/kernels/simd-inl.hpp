@@ -40,6 +40,14 @@ inline constexpr std::size_t ways = 4;
 inline constexpr std::size_t step = ways * lanes;
 static_assert(strip_width % step == 0);
 
+/// The most rows that a kernel takes at once.
+inline constexpr std::size_t tallest = 8;
+
+/// The lanes that are packed for a strip of this width. The rest hold anything.
+constexpr std::size_t packed_width(std::size_t width) {
+  return width <= lanes ? lanes : round_up(width, step);
+}
+
 inline constexpr int f32_bias = 127;
 inline constexpr int f32_infinity = 0x7f800000;
 inline constexpr int f32_nan = 0x7fffffff;
@@ -142,6 +150,7 @@ HWY_INLINE Ints shift_rounded(Ints magnitude, Ints shift, Mask negative, Roundin
 /// subnormals are not normalised.
 struct Fields {
   Ints sign;  ///< In the top bit.
+  Ints magnitude;
   Ints exponent;
   Ints significand;
   Mask special;
@@ -163,6 +172,7 @@ HWY_INLINE Fields take_apart(const Layout& from, Ints codes) {
                              ints(from.min_exponent() + from.bias()));
   return {
       hn::ShiftLeftSame(codes, 32 - from.width()) & ints(from.has_sign ? INT32_MIN : 0),
+      magnitude,
       field - ints(from.bias()),
       magnitude - hn::ShiftLeftSame(field - ints(1), from.fraction_bits),
       magnitude > ints(max_finite),

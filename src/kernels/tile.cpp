@@ -22,16 +22,30 @@ Model with_blocks(Model model) {
 
 }  // namespace
 
-Tile::Tile(const Model& model, std::size_t registers, Monitor& monitor, Tracer tracer)
+Tile::Tile(const Model& model, std::size_t registers, Monitor& monitor, Tracer tracer, Shape shape)
     : model_(after_widening(with_blocks(model))),
       registers_(registers + (model.late_c ? 1 : 0)),
       monitor_(monitor),
       tracer_(std::move(tracer)),
-      a_(with_blocks(model), Side::a),
-      b_(with_blocks(model), Side::b) {}
+      a_(with_blocks(model), Side::a, shape == Shape::paired ? Side::b : Side::a),
+      b_(with_blocks(model), Side::b, Side::b),
+      shape_(shape) {}
+
+Panel Tile::pack_whole(const Model& plain, const Operand& b) {
+  const Model model = with_blocks(plain);
+  Panel panel(model, Side::b, Side::b);
+  for (std::size_t first = 0; first < b.values.rows; first += static_cast<std::size_t>(model.k)) {
+    for (int turn = 0; turn < model.k; turn += block_length(model, turn)) {
+      panel.reserve({&b, first, b.values.rows, turn});
+    }
+  }
+  panel.pack({.cols = b.values.cols});
+  return panel;
+}
 
 void Tile::start(const Region& region) {
   region_ = region;
+  blocks_queued_ = 0;
   const std::size_t count = ceil_div(region.rows, strip_width) * ceil_div(region.cols, strip_width);
   patches_.resize(std::max(patches_.size(), count * registers_));
 }
@@ -82,11 +96,13 @@ void Tile::queue_block(Register sum, const Entry& entry, const BlockSource& a,
   if (!a_.has_room_for(a) || !b_.has_room_for(b)) {
     finish();
   }
-  queue_.push_back({.sum = sum, .entry = &entry, .a_slot = a_.reserve(a), .b_slot = b_.reserve(b)});
+  packed_b_ = b.operand->packed;
+  const std::size_t b_slot = packed_b_ != nullptr ? blocks_queued_++ : b_.reserve(b);
+  queue_.push_back({.sum = sum, .entry = &entry, .a_slot = a_.reserve(a), .b_slot = b_slot});
 }
 
 void Tile::finish() {
-  a_.pack(region_.transposed());
+  a_.pack(shape_ == Shape::paired ? region_ : region_.transposed());
   b_.pack(region_);
   for_each_patch(region_, [this](const Region& where) { run_patch(where); });
   queue_.clear();
@@ -104,23 +120,56 @@ void Tile::run_patch(const Region& where) {
       std::fesetround(wanted);
     }
   };
+    const PackedBlock* a = a_.strip(shape_ == Shape::paired ? b_strip : a_strip);
+  const PackedBlock* b =
+      packed_b_ != nullptr ? packed_b_->strip(where.col / strip_width) : b_.strip(b_strip);
   std::size_t products = 0;
-  for (const Operation& operation : queue_) {
-    use_mode(operation.step || model_.rule == Rule::fma_chain ? FE_TONEAREST : FE_TOWARDZERO);
-    if (operation.step) {
-      operation.step(registers, where);
-    } else if (tracer_ && model_.rule != Rule::fma_chain) {
+  for (std::size_t i = 0, end = 0; i < queue_.size(); i = end) {
+    const Operation& first = queue_[i];
+    collect_run(i, a, b);
+    end = i + std::max<std::size_t>(run_.size(), 1);
+    if (first.step) {
       use_mode(FE_TONEAREST);
-      run_traced(operation, registers[operation.sum][0][0]);
-    } else {
-      const PackedBlock& a = a_.strip(a_strip)[operation.a_slot];
-      const PackedBlock& b = b_.strip(b_strip)[operation.b_slot];
-      run_block(*operation.entry, a, b, registers[operation.sum], where.extent());
-      products += a.length;
+      first.step(registers, where);
+      continue;
+    }
+    Patch& sums = registers[first.sum];
+    products += (end - i) * a[first.a_slot].length;
+    if (tracer_ && model_.rule != Rule::fma_chain) {
+      use_mode(FE_TONEAREST);
+      run_traced(first, sums[0][0]);
+      continue;
+    }
+    if (!run_.empty()) {
+      use_mode(first.entry->plan->ordinary.mode);
+      if (add_ordinary(*first.entry->plan, run_, sums, where.extent())) {
+        continue;
+      }
+    }
+    use_mode(model_.rule == Rule::fma_chain ? FE_TONEAREST : FE_TOWARDZERO);
+    for (const Operation& block : std::span(queue_).subspan(i, end - i)) {
+      run_block(*block.entry, a[block.a_slot], b[block.b_slot], sums, where.extent());
     }
   }
   use_mode(FE_TONEAREST);
   monitor_.advance(products * where.rows * where.cols);
+}
+
+void Tile::collect_run(std::size_t first, const PackedBlock* a, const PackedBlock* b) {
+  run_.clear();
+  for (const Operation& next : std::span(queue_).subspan(first)) {
+        if (next.step || tracer_ || shape_ == Shape::paired) {
+      return;
+    }
+    const std::optional<Plan>& plan = next.entry->plan;
+    const bool continues = next.sum == queue_[first].sum && next.entry->shift == 0 &&
+                           run_.size() * a[next.a_slot].length < longest_run;
+    if (!plan || !plan->ordinary.possible || !a[next.a_slot].is_ordinary ||
+        !b[next.b_slot].is_ordinary || (!run_.empty() && !continues)) {
+      return;
+    }
+run_.push_back({&a[next.a_slot], &b[next.b_slot]});
+  }
 }
 
 void Tile::run_block(const Entry& entry, const PackedBlock& a, const PackedBlock& b, Patch& sums,
@@ -133,13 +182,13 @@ void Tile::run_block(const Entry& entry, const PackedBlock& a, const PackedBlock
   } else if (model_.rule == Rule::grouped) {
     add_groups(*entry.plan, a, b, sums, extent);
     return;
-  } else if (add_products(*entry.plan, a, b, sums, extent, undecided_)) {
+  } else if ((shape_ == Shape::paired ? add_paired_products : add_products)(*entry.plan, a, b, sums, extent, undecided_)) {
     return;
   }
   for (std::size_t i = 0; i < extent.rows; ++i) {
     for (std::size_t j = 0; j < extent.cols && undecided_[i] >> j != 0; ++j) {
       if ((undecided_[i] >> j & 1) != 0) {
-        sums[i][j] = run_scalar(entry, a, b, i, j, sums[i][j]);
+        sums[i][j] = run_scalar(entry, a, b, shape_ == Shape::paired ? j : i, j, sums[i][j]);
       }
     }
   }

@@ -24,7 +24,17 @@ class Tile {
   /// Works on the registers of the patch at `where`, rounding to nearest.
   using Step = std::function<void(Patch* registers, const Region& where)>;
 
-  Tile(const Model& model, std::size_t registers, Monitor& monitor, Tracer tracer = {});
+  /// How outputs meet the lines of A and B.
+  enum class Shape : std::uint8_t {
+    outer,   ///< Each line of A with each line of B.
+    paired,  ///< One row of outputs: line j of A with line j of B. Only for Rule::block.
+  };
+
+  Tile(const Model& model, std::size_t registers, Monitor& monitor, Tracer tracer = {},
+       Shape shape = Shape::outer);
+
+  /// All of B, for Operand::packed.
+  static Panel pack_whole(const Model& model, const Operand& b);
 
   /// Turns to another rectangle. Registers hold anything until they are set.
   void start(const Region& region);
@@ -62,6 +72,9 @@ class Tile {
   const Entry& entry(Format c, int shift);
   void queue_block(Register sum, const Entry& entry, const BlockSource& a, const BlockSource& b);
   void run_patch(const Region& where);
+
+  /// Fills run_ with the blocks from `first` on that add_ordinary() can take together.
+  void collect_run(std::size_t first, const PackedBlock* a, const PackedBlock* b);
   void run_block(const Entry& entry, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                  Extent extent);
   void run_traced(const Operation& operation, float& sum) const;
@@ -77,9 +90,13 @@ class Tile {
   Tracer tracer_;  ///< If there is one, the region is one output.
   Panel a_;
   Panel b_;
+  const Panel* packed_b_ = nullptr;  ///< Takes the place of b_.
+  std::size_t blocks_queued_ = 0;    ///< Since start(): the next slot of packed_b_.
+  Shape shape_;
   Region region_;
   std::vector<Patch> patches_;
   std::vector<Operation> queue_;
+  std::vector<BlockPair> run_;
   Undecided undecided_{};
 };
 

@@ -29,6 +29,19 @@ void store(T value, std::byte* to, std::ptrdiff_t index) {
 
 bool fits_lanes(Format format) { return format != Format::f64 && format != Format::ue8m0; }
 
+/// A double as the float that any narrower format rounds alike: cut, with a sticky last bit.
+std::uint32_t rounded_to_odd(Bits bits) {
+  constexpr Bits rebias = Bits{1023 - 127} << 52;
+  const Bits magnitude = bits & low_bits(63);
+  if (magnitude - rebias - (Bits{1} << 52) < Bits{254} << 52) {  // A normal float.
+    return static_cast<std::uint32_t>((bits >> 63 << 31) | (magnitude - rebias) >> 29 |
+                                      ((bits & low_bits(29)) != 0 ? 1 : 0));
+  }
+  const Bits cut = convert(bits, Format::f64, Format::f32, Rounding::toward_zero);
+  const bool exact = convert(cut, Format::f32, Format::f64) == bits;
+  return static_cast<std::uint32_t>(cut | (exact ? 0 : 1));
+}
+
 /// Reads `count` elements that follow one another. The copy tells the compiler that nothing
 /// overlaps, and the loop's fixed length that it can use vectors.
 template <class T, class Map>
@@ -145,9 +158,13 @@ void write_element(const MatrixView& view, std::size_t batch, std::size_t row, s
 void read_rows(const ConstMatrixView& view, const Region& where, const Conversion& conversion,
                Words* out) {
   const bool same = view.format == conversion.to;
+  const bool via_floats =
+      view.format == Format::f64 && fits_lanes(conversion.to) && conversion.to != Format::f32;
   with_storage(view.format, [&]<class T>(T) {
     if (same || fits_lanes(view.format)) {
       gather<T>(view, where, out, [](T bits) { return static_cast<std::uint32_t>(bits); });
+    } else if (via_floats) {
+      gather<T>(view, where, out, [](T bits) { return rounded_to_odd(bits); });
     } else {
       gather<T>(view, where, out, [&](T bits) {
         return static_cast<std::uint32_t>(
@@ -155,8 +172,8 @@ void read_rows(const ConstMatrixView& view, const Region& where, const Conversio
       });
     }
   });
-  if (!same && fits_lanes(view.format)) {
-    convert_words(out, where.extent(), view.format, conversion);
+  if (!same && (fits_lanes(view.format) || via_floats)) {
+    convert_words(out, where.extent(), via_floats ? Format::f32 : view.format, conversion);
   }
 }
 

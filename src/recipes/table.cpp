@@ -176,7 +176,7 @@ constexpr std::string_view from_hopper = "hopper blackwell rtx-blackwell";
 constexpr std::string_view before_hopper = "volta turing ampere ada";
 constexpr std::string_view data_centre = "hopper blackwell";
 constexpr std::string_view fp8 = "e4m3 e5m2";
-constexpr std::string_view half = "f16 bf16";
+constexpr std::string_view sixteen_bit = "f16 bf16";
 
 constexpr Query by_mma(Format inputs) { return {.a = inputs, .instruction = Instruction::mma}; }
 constexpr Query mx(Format inputs) { return {.a = inputs, .scale = ue8m0}; }
@@ -295,18 +295,18 @@ constexpr RecipeEntry table[] = {
      reported,
      from_meta,
      [](Recipe& r) { cublas_fp8(r, 128, 0); }},
-    {"cublas-f16", data_centre, {f16}, half, reported, from_meta, cublas_nvjet},
-    {"cublas-bf16", data_centre, {bf16}, half, reported, from_meta, cublas_nvjet},
-    {"cublas-split-serial", data_centre, by_mma(f16), half, reported, from_meta,
+    {"cublas-f16", data_centre, {f16}, sixteen_bit, reported, from_meta, cublas_nvjet},
+    {"cublas-bf16", data_centre, {bf16}, sixteen_bit, reported, from_meta, cublas_nvjet},
+    {"cublas-split-serial", data_centre, by_mma(f16), sixteen_bit, reported, from_meta,
      [](Recipe& r) { cublas_unaligned(r, Reduction::serial, f32); }},
-    {"cublas-split-f32", data_centre, by_mma(f16), half, reported, from_meta,
+    {"cublas-split-f32", data_centre, by_mma(f16), sixteen_bit, reported, from_meta,
      [](Recipe& r) { cublas_unaligned(r, Reduction::in_order, f32); }},
-    {"cublas-split-output", data_centre, by_mma(f16), half, reported, from_meta,
+    {"cublas-split-output", data_centre, by_mma(f16), sixteen_bit, reported, from_meta,
      [](Recipe& r) { cublas_unaligned(r, Reduction::in_order, std::nullopt); }},
     {"tensor-parallel",
      "",
      {bf16},
-     half,
+     sixteen_bit,
      inferred,
      "8 ranks, summed in order in the output's format",
      tensor_parallel},

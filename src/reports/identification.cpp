@@ -148,8 +148,10 @@ std::string to_text(const Identification& x) {
   std::string text = concat(x.matches.size(), " of ", x.searched, " configurations match",
                             x.matches.size() == 1 ? "es" : "", ":\n");
   for (std::size_t group = 0; group < std::min(groups, groups_shown); ++group) {
-    text +=
-        describe_group(std::ranges::equal_range(x.matches, group, {}, &Match::group), x.outputs);
+    const auto start = [&](std::size_t number) {
+      return std::ranges::lower_bound(x.matches, number, {}, &Match::group);
+    };
+    text += describe_group({start(group), start(group + 1)}, x.outputs);
   }
   if (groups > groups_shown) {
     text += concat("  and ", groups - groups_shown, " more, which the JSON lists\n");

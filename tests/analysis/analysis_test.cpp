@@ -139,7 +139,7 @@ TEST_CASE("Recipes with one signature give the same bits", "[analysis]") {
         repeats += is_new ? 0 : 1;
       }
     }
-    CHECK(repeats > results.size());
+    CHECK(repeats > 100);  // Or the test would show nothing.
   }
 }
 

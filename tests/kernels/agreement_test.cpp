@@ -4,6 +4,7 @@
 #include "conformance/checker.hpp"
 #include "kernels/panel.hpp"
 #include "kernels/plan.hpp"
+#include "kernels/views.hpp"
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "tcemu/convert.hpp"
@@ -75,6 +76,99 @@ TEST_CASE("Custom scaled models give the scalar rule's bits", "[kernels]") {
     model.block = random.pick({model.block, model.block, 16});
     model.rounding = random.pick({Rounding::toward_zero, Rounding::toward_zero, Rounding::up});
     check_families(model, random);
+  }
+}
+
+/// Moves a code's exponent by `shift`, as far as its format allows.
+Bits moved(Bits code, Format format, int shift) {
+  detail::Number value = detail::decode(detail::layout(format), code);
+  value.unit += shift;
+  return detail::encode(detail::layout(format), value, Rounding::toward_zero, Overflow::saturate);
+}
+
+TEST_CASE("Runs of blocks are exact on both sides of the ordinary range", "[kernels]") {
+  Random random(16);
+  std::vector<Model> models = distinct_models();
+  for (int i = 0; i < 400; ++i) {
+    Model& model = models.emplace_back(random_model(random, true));
+    model.window = random.one_in(3) ? random.between(0, 14) : std::min(model.window, 27);
+  }
+  for (const Model& model : models) {
+    for (int i = 0; i < 4 && model.rule == Rule::block; ++i) {
+      const Family family =
+          random.pick({Family::normal, Family::gaussian, Family::carries, Family::cancellation});
+      std::vector<Record> records =
+          make_records(model, family, random.pick<std::size_t>({2, 3, 18}), 80, random);
+      const int shift = random.pick({0, 0, random.between(23, 28), random.between(-35, -30)});
+      const int c_shift = random.pick({2 * shift, 2 * shift + random.between(-30, 30),
+                                       random.between(-90, -84), random.between(36, 66)});
+      const bool empty = random.one_in(6);
+      for (Record& record : records) {
+        for (std::size_t k = 0; k < record.a.size(); ++k) {
+          record.a[k] = empty && k < 64 ? 0 : moved(record.a[k], model.a, shift);
+          record.b[k] = moved(record.b[k], model.b, shift);
+        }
+        record.c = moved(record.c, model.c, c_shift);
+      }
+      check_all_pairs(model, {records.begin(), records.begin() + random.between(1, 2)}, records);
+    }
+  }
+}
+
+TEST_CASE("A batch of dot products gives what each gives alone", "[kernels]") {
+  Random random(17);
+  for (const Model& model : distinct_models()) {
+    std::vector<Record> records;
+    for (std::size_t i = 0; i < 70; ++i) {
+      records.push_back(make_record(model, families[i % families.size()], 41, random));
+    }
+    const auto batch = [&](const Array& rows) {
+      return ConstMatrixView{rows.bytes.data(), rows.format, 1, rows.shape[1]}.batched(70);
+    };
+    const Array a = stack(records, &Record::a, model.a);
+    const Array b = stack(records, &Record::b, model.b);
+    const Array scale_a = stack(records, &Record::scale_a, model.scale);
+    const Array scale_b = stack(records, &Record::scale_b, model.scale);
+    Array c(model.c, {70, 1, 1});
+    std::vector<Bits> expected;
+    for (const Record& record : records) {
+      detail::write_element(c.view(), expected.size(), 0, 0, record.c);
+      expected.push_back(detail::scalar_result(model, record));
+    }
+    on_every_target([&] {
+      Array d(model.d, c.shape);
+      gemm(model, batch(a), batch(b).transposed(), c.view(), d.view(),
+           {.scale_a = batch(scale_a), .scale_b = batch(scale_b).transposed()});
+      INFO(to_toml(model));
+      REQUIRE(elements(d.view()) == expected);
+    });
+  }
+}
+
+TEST_CASE("A packed B gives what the matrix gives", "[kernels]") {
+  Random random(18);
+  for (const Model& model : distinct_models()) {
+    const std::vector<Record> records = make_records(model, Family::normal, 70, 300, random);
+    const Array a = stack({records[0], records[1]}, &Record::a, model.a);
+    const Array b = stack(records, &Record::b, model.b);
+    const Array scale_a = stack({records[0], records[1]}, &Record::scale_a, model.scale);
+    const Array scale_b = stack(records, &Record::scale_b, model.scale);
+    GemmOptions options{.scale_a = scale_a.view(), .scale_b = scale_b.view().transposed()};
+    if (model.d == Format::f64) {
+      CHECK_THROWS_AS(PackedMatrix(model, b.view().transposed()), Error);
+      continue;
+    }
+    Array expected(model.d, {2, 70});
+    gemm(model, a.view(), b.view().transposed(), expected.view(), options);
+    const PackedMatrix packed(model, b.view().transposed(), options);
+    Array d(model.d, {2, 70});
+    for (const Range cols : {Range{64, 70}, Range{0, 64}}) {
+      options.execution.cols = cols;
+      gemm(a.view(), packed, d.view(), options);
+    }
+    REQUIRE(d.bytes == expected.bytes);
+    options.execution.cols = {1, 2};
+    CHECK_THROWS_WITH(gemm(a.view(), packed, d.view(), options), mentions("multiple of 64"));
   }
 }
 

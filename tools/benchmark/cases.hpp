@@ -8,30 +8,40 @@
 
 namespace benchmark {
 
-/// A is M x K, B is K x N and D is M x N, all row-major floats, as SGEMM takes them.
-struct Problem {
+struct Shape {
   std::size_t m;
   std::size_t n;
   std::size_t k;
+  std::size_t batches = 1;
+};
+
+/// A is M x K, B is K x N and D is M x N, all row-major floats, as SGEMM takes them. A and B start
+/// as standard normal values, from a fixed seed.
+struct Problem : Shape {
+  explicit Problem(const Shape& shape);
+
   std::vector<float> a;
   std::vector<float> b;
   std::vector<float> d;
 };
 
-/// Standard normal values, from a fixed seed.
-Problem normal_problem(std::size_t m, std::size_t n, std::size_t k);
+using Run = std::function<void(int threads)>;
 
 struct Case {
   std::string name;
-  std::function<void(Problem&, int threads)> run;
 
-  /// For a recipe: as many plain products by the same instruction as it holds, to compare with.
-  std::function<void(Problem&)> one_product{};
-  std::size_t products = 1;
+  /// Does what is not timed, which may change the values, and returns what is.
+  std::function<Run(Problem&)> prepare;
+  std::function<Shape(Shape)> reshape = [](Shape shape) { return shape; };
+
+  /// What it is compared with beside SGEMM, if anything: `count` runs of this, on the same values.
+  std::function<Run(Problem&)> rival{};
+  std::string rival_name{};
+  double count = 1;
 };
 
-/// One for each built-in arithmetic but f64, and one for each kind of recipe. Converting and
-/// quantising the inputs is part of the run.
+/// One for each built-in arithmetic but f64 and for each kind of recipe, then custom models, hard
+/// data and odd shapes. Converting and quantising the inputs is part of the run.
 std::vector<Case> all_cases();
 
 }  // namespace benchmark

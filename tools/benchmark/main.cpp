@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <optional>
 #include <regex>
 
 #include "cases.hpp"
@@ -31,33 +32,42 @@ double seconds(const std::function<void()>& action) {
 void sgemm(Problem& p) {
   const auto [m, n, k] = std::array{static_cast<int>(p.m), static_cast<int>(p.n),  //
                                     static_cast<int>(p.k)};
-  cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, p.a.data(), k, p.b.data(), n,
-              0, p.d.data(), n);
+    for (std::size_t i = 0; i < p.batches; ++i) {
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, &p.a[i * p.m * p.k], k,
+                &p.b[i * p.k * p.n], n, 0, &p.d[i * p.m * p.n], n);
+  }
 }
 
 /// SGEMM and the case take turns, so that a busy machine slows both. The best time of each counts.
-void time_case(const Case& subject, Problem& problem, const Settings& settings) {
-  double baseline = 1e30;
+/// SGEMM runs on normal values, since subnormal products would slow it and flatter tcemu.
+void time_case(const Case& subject, const Shape& shape, const Settings& settings) {
+  Problem problem(subject.reshape(shape));
+  std::optional<Problem> normal;
+  if (subject.name.starts_with("data")) {
+    normal = problem;
+  }
+  const Run run = subject.prepare(problem);
+  const Run rival = subject.rival ? subject.rival(problem) : Run{};
+double baseline = 1e30;
   double single = 1e30;
   double threaded = 1e30;
   double plain = 1e30;
   for (int i = 0; i < settings.repeats; ++i) {
-    baseline = std::min(baseline, seconds([&] { sgemm(problem); }));
-    single = std::min(single, seconds([&] { subject.run(problem, 1); }));
-    if (subject.one_product) {
-      plain = std::min(plain, seconds([&] { subject.one_product(problem); }));
+    baseline = std::min(baseline, seconds([&] { sgemm(normal ? *normal : problem); }));
+    single = std::min(single, seconds([&] { run(1); }));
+    if (rival) {
+      plain = std::min(plain, seconds([&] { rival(1); }));
     }
     if (settings.threads > 1) {
-      threaded = std::min(threaded, seconds([&] { subject.run(problem, settings.threads); }));
+      threaded = std::min(threaded, seconds([&] { run(settings.threads); }));
     }
   }
-  std::printf("%-44s %8.3f %8.3f %7.2f", subject.name.c_str(), baseline, single, single / baseline);
+  std::printf("%-44s %8.4f %8.4f %7.2f", subject.name.c_str(), baseline, single, single / baseline);
   if (settings.threads > 1) {
     std::printf(" %8.2f", single / threaded);
   }
-  if (subject.one_product) {
-    std::printf("   %.2f times %zu plain", single / plain / static_cast<double>(subject.products),
-                subject.products);
+  if (rival) {
+    std::printf("   %.3g times %s", single / plain / subject.count, subject.rival_name.c_str());
   }
   std::printf("\n");
   std::fflush(stdout);
@@ -66,7 +76,7 @@ void time_case(const Case& subject, Problem& problem, const Settings& settings) 
 void run(const Settings& settings) {
   tcemu::detail::use_target(settings.target);
   openblas_set_num_threads(1);
-  Problem problem = normal_problem(settings.shape[0], settings.shape[1], settings.shape[2]);
+  const Shape problem{settings.shape[0], settings.shape[1], settings.shape[2]};
   std::printf("%zu x %zu x %zu, tcemu on %s, OpenBLAS on %s, best of %d\n\n", problem.m, problem.n,
               problem.k, settings.target.c_str(), openblas_get_corename(), settings.repeats);
   std::printf("%-44s %8s %8s %7s%s\n", "case", "SGEMM s", "tcemu s", "ratio",
@@ -80,7 +90,7 @@ void run(const Settings& settings) {
 
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  const std::size_t operands = problem.a.size() + problem.b.size() + problem.d.size();
+  const std::size_t operands = (problem.m + problem.n) * problem.k + problem.m * problem.n;
   std::printf("\npeak memory: %.2f times A, B and D as f32\n",
               static_cast<double>(usage.ru_maxrss) * 1024 / static_cast<double>(4 * operands));
 }
