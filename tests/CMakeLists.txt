@@ -44,17 +44,25 @@ foreach(tag convert dot models oracle kernels gemm io recipes analysis identify)
 endforeach()
 
 # The command and the package are tested from outside, with the packages of requirements.txt.
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(Python REQUIRED COMPONENTS Interpreter)
 function(add_pytest name path)
   add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-           COMMAND Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider tests/${path})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT TCEMU_BUILD=${PROJECT_BINARY_DIR})
+           COMMAND Python::Interpreter -m pytest -q -rs -p no:cacheprovider tests/${path})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "TCEMU_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endfunction()
 
 if(TCEMU_BUILD_CLI)
   add_pytest(cli cli)
   add_pytest(recordings recordings)
   set_tests_properties(recordings PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endif()
+if(TCEMU_BUILD_PYTHON)
+  add_pytest(python python)
+  add_pytest(digests digests)
+  add_pytest(examples examples)
+  add_pytest(wheel package/test_wheel.py)
+  set_tests_properties(examples wheel PROPERTIES COST 200)
 endif()
 if(TCEMU_INSTALL)
   add_pytest(package package/test_package.py)

@@ -8,7 +8,7 @@ mkdir -p "$root/build"
 build_packages=(g++ cmake ninja-build libhwy-dev libcli11-dev libboost-dev libtomlplusplus-dev
   nlohmann-json3-dev libmpfr-dev)
 # shellcheck disable=SC2034
-test_packages=(catch2 python3 python3-venv)
+test_packages=(catch2 git python3 python3-dev python3-venv)
 unchecked_packages=()
 
 die() {
@@ -49,11 +49,20 @@ need() {
     die "could not install these packages: ${missing[*]}"
 }
 
-# Makes build/venv hold the packages of tests/requirements.txt.
+# Makes build/venv hold the packages of tests/requirements.txt. PyTorch comes from conda-forge,
+# whose build for the CPU is a fraction of the size of PyPI's.
 need_python_packages() {
   cmp -s "$root/tests/requirements.txt" "$venv/requirements.txt" && return
-  quietly python3 -m venv --clear "$venv" || die "could not make a Python environment"
-  quietly "$venv/bin/python" -m pip install -r "$root/tests/requirements.txt" ||
+  echo "tcemu: installing the Python packages of the tests in build/venv" >&2
+  rm -rf "$venv"
+  if command -v micromamba >/dev/null; then
+    quietly micromamba create -y -p "$venv" --override-channels -c conda-forge --no-pyc \
+      python=3.12 pip pytorch-cpu=2.13 || die "could not install PyTorch"
+  else
+    echo "tcemu: without micromamba there is no PyTorch, and its tests will be skipped" >&2
+    quietly python3 -m venv "$venv" || die "could not make a Python environment"
+  fi
+quietly "$venv/bin/python" -m pip install --no-compile -r "$root/tests/requirements.txt" ||
     die "could not install the packages of tests/requirements.txt"
   cp "$root/tests/requirements.txt" "$venv/"
 }
@@ -84,7 +93,7 @@ build() {
 build_tests() {
   need "${build_packages[@]}" "${test_packages[@]}"
   need_python_packages
-  build "$1" all -DTCEMU_BUILD_TESTS=ON -DPython3_EXECUTABLE="$venv/bin/python" "${@:2}"
+  build "$1" all -DTCEMU_BUILD_TESTS=ON -DPython_EXECUTABLE="$venv/bin/python" "${@:2}"
 }
 
 # run_tests NAME [CTEST OPTION...]

@@ -1,0 +1,27 @@
+"""The bits that NVIDIA tensor cores compute, on a CPU. The manual is docs/python.md."""
+
+from . import testing
+from ._analysis import Comparison, Explanation, Identification, compare, explain, identify
+from ._core import Error, __version__, recipe_names
+from ._products import dot, matmul
+from ._quantized import QuantizedTensor, quantize
+from ._recipes import Model, Recipe
+
+__all__ = [
+    "Comparison",
+    "Error",
+    "Explanation",
+    "Identification",
+    "Model",
+    "QuantizedTensor",
+    "Recipe",
+    "__version__",
+    "compare",
+    "dot",
+    "explain",
+    "identify",
+    "matmul",
+    "quantize",
+    "recipe_names",
+    "testing",
+]

@@ -1,0 +1,174 @@
+"""explain, compare and identify. docs/analysis.md says what they report."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import patterns
+from ._core import Error
+from ._operands import Operands
+from ._recipes import FACTORS, Recipe, format_name, take_query
+
+ARCHITECTURES = ("volta", "turing", "ampere", "ada", "hopper", "blackwell", "rtx-blackwell")
+
+
+class Report:
+    """Prints as the command does. The keys of the command's JSON are its attributes."""
+
+    def __init__(self, core: "_core.Report") -> None:
+        self._text = core.to_text()
+        self._fields: dict[str, Any] = json.loads(core.to_json())
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self._fields)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._fields:
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return self._fields[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._fields]
+
+    def __repr__(self) -> str:
+        return self._text.rstrip("\n")
+
+
+class Explanation(Report):
+    """How one output came about: value, bits, exact, error_ulps, overflow, blocks."""
+
+
+class Comparison(Report):
+    """Errors against the exact product, in `rows`."""
+
+    def __init__(self, core: _core.Comparison) -> None:
+        super().__init__(core)
+        self._core = core
+
+    def to_csv(self) -> str:
+        return self._core.to_csv()
+
+    def to_svg(self, title: str = "") -> str:
+        return self._core.to_svg(title)
+
+
+class Identification(Report):
+    """What gives an observed result: `matches`, or else `nearest` and `differences`."""
+
+    def __init__(self, core: _core.Identification) -> None:
+        super().__init__(core)
+        self._core = core
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        """One for each match, for matmul()."""
+        return [Recipe._of(recipe) for recipe in self._core.recipes()]
+
+
+def explain(
+    a: Any,
+    b: Any,
+    c: Any = None,
+    gpu: str | None = None,
+    *,
+    at: int | Sequence[int] = (),
+    bias: Any = None,
+    blocks: int = 4,
+    **options: Any,
+) -> Explanation:
+    """Traces matmul(a, b, c, ...)[at]. Of a long chain, the `blocks` that lost the most are kept."""
+    x = Operands(a, b, c, bias)
+    index = tuple(np.atleast_1d(at))
+    if len(index) != len(x.shape) or not all(-n <= i < n for i, n in zip(index, x.shape, strict=True)):
+        raise Error(f"at={at} is no element of a product of shape {x.shape}")
+    place = int(np.ravel_multi_index(index, x.shape, mode="wrap")) if index else 0
+    batch, row, col = map(int, np.unravel_index(place, (x.batches, x.rows, x.cols)))
+    recipe = x.recipe({"gpu": gpu, **options})
+    return Explanation(_core.explain(recipe, x.inputs(batch), row, col, blocks))
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def compare(
+    a: Any,
+    b: Any,
+    c: Any = None,
+    gpu: str | Sequence[str] | None = None,
+    *,
+    recipe: Any = None,
+    bias: Any = None,
+    sweep_k: Sequence[int] = (),
+    sweep_promote: Sequence[int] = (),
+    sample: int = 0,
+    seed: int = 1,
+    threads: int = 0,
+    **options: Any,
+) -> Comparison:
+    """Measures each recipe on each GPU. Both may be lists; the default is every GPU that can."""
+    x = Operands(a, b, c, bias)
+    every_gpu = gpu in (None, "all") and "model" not in options
+    recipes = []
+    for name in _listed(recipe):
+        if isinstance(name, Recipe) or name == "fp32":
+            recipes.append(x.recipe({"recipe": name}))
+            continue
+        found, refusal = [], None
+        for card in ARCHITECTURES if every_gpu else _listed(gpu):
+            try:
+                found.append(x.recipe({"recipe": name, "gpu": card, **options}))
+            except Error as error:
+                refusal = error
+        if refusal and not (found and every_gpu):
+            raise refusal
+        recipes += found
+    sweeps = [int(k) for k in sweep_k], [int(interval) for interval in sweep_promote]
+    return Comparison(_core.compare(recipes, x.inputs(), *sweeps, sample, seed, threads))
+
+
+def observed_matrix(x: Operands, observed: Any) -> "_core.Matrix":
+    d = patterns(observed, "the observed result")
+    if d.bits.shape != x.shape:
+        raise Error(f"the observed result is {d.bits.shape}, but the product is {x.shape}")
+    return x.like_result(d, "the observed result")
+
+
+def identify_matrix(
+    inputs: "_core.Inputs", observed: "_core.Matrix", known: dict[str, Any], threads: int
+) -> Identification:
+    keys = take_query(known)
+    if (out := known.pop("out", None)) is not None:
+        keys["out"] = format_name(out)
+    factors = [float(known.pop(key, 1)) for key in (*FACTORS, "scale_result")]
+    gpu, max_split_k = known.pop("gpu", None) or "", known.pop("max_split_k", 32)
+    if known:
+        raise TypeError(f"identify() got an unexpected keyword argument {next(iter(known))!r}")
+    return Identification(_core.identify(inputs, observed, gpu, keys, factors, max_split_k, threads))
+
+
+def identify(
+    a: Any,
+    b: Any = None,
+    observed: Any = None,
+    *,
+    c: Any = None,
+    bias: Any = None,
+    threads: int = 0,
+    **known: Any,
+) -> Identification:
+    """Searches for what gives `observed` from a and b; or, given only a path, a .tcv file's results.
+
+    What is known narrows the search: gpu, type, acc, instruction, k, out, alpha, beta, scale_a,
+    scale_b, scale_result and max_split_k.
+    """
+    if isinstance(a, str | os.PathLike) and b is None and not known:
+        return Identification(_core.identify_vectors(a))
+    if b is None or observed is None:
+        raise TypeError("identify() takes a, b and the observed result, or a path alone")
+    x = Operands(a, b, c, bias)
+    return identify_matrix(x.inputs(), observed_matrix(x, observed), known, threads)

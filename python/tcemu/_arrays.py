@@ -1,0 +1,128 @@
+"""Between NumPy or torch arrays and the bit patterns that the engine takes. Nothing is rounded."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import Error
+
+# ml_dtypes and torch use the same names.
+DTYPES = {
+    "f64": "float64",
+    "f32": "float32",
+    "bf16": "bfloat16",
+    "f16": "float16",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "e3m2": "float6_e3m2fn",
+    "e2m3": "float6_e2m3fn",
+    "e2m1": "float4_e2m1fn",
+    "ue8m0": "float8_e8m0fnu",
+}
+FORMATS = {dtype: format for format, dtype in DTYPES.items()}
+PACKED_FP4 = "float4_e2m1fn_x2"
+
+
+def unsigned_type(format: str) -> np.dtype[Any]:
+    return np.dtype({"f64": "u8", "f32": "u4", "tf32": "u4", "bf16": "u2", "f16": "u2"}.get(format, "u1"))
+
+
+def is_narrow(format: str) -> bool:
+    return unsigned_type(format).itemsize == 1
+
+
+def is_tensor(x: object) -> bool:
+    return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
+
+
+def dtype_name(x: Any) -> str:
+    return str(x.dtype).removeprefix("torch.") if is_tensor(x) else str(x.dtype.name)
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Unsigned integers, mostly a view of the user's array."""
+
+    bits: NDArray[Any]
+    format: str
+    has_dtype: bool = True  # Python's numbers are doubles, but do not ask for f64 instructions.
+
+
+def _numpy_bits(x: Any) -> NDArray[Any]:
+    if is_tensor(x):
+        torch = sys.modules["torch"]
+        if x.layout != torch.strided:
+            raise TypeError("sparse tensors are not supported; use to_dense()")
+        word = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[x.element_size()]
+        x = x.detach().resolve_neg().view(word).cpu().numpy()
+    if not x.dtype.isnative or not x.flags.aligned:
+        x = x.astype(x.dtype.newbyteorder("="))
+    return np.asarray(x).view(f"u{x.itemsize}")
+
+
+def _unpack_nibbles(packed: NDArray[Any], axis: int) -> NDArray[Any]:
+    packed = np.moveaxis(packed, axis, -1)
+    codes = np.stack([packed & 15, packed >> 4], -1)
+    return np.moveaxis(codes.reshape(*packed.shape[:-1], 2 * packed.shape[-1]), -1, axis)
+
+
+def patterns(x: Any, what: str, k_axis: int = -1, bits_of: str | None = None) -> Patterns:
+    """`bits_of` says that x holds patterns of that format. Packed FP4 is unpacked along K."""
+    has_dtype = hasattr(x, "dtype")
+    if isinstance(x, np.ma.MaskedArray):
+        raise TypeError(f"{what} is a masked array; use filled()")
+    x = x if is_tensor(x) else np.asarray(x)
+    name = dtype_name(x)
+    if bits_of is not None:
+        return _given_bits(x, what, bits_of)
+    if name == PACKED_FP4:
+        return Patterns(_unpack_nibbles(_numpy_bits(x), k_axis if x.ndim > 1 else -1), "e2m1")
+    if name in FORMATS:
+        return Patterns(_numpy_bits(x), FORMATS[name], has_dtype)
+    if name.startswith("int"):
+        whole = np.asarray(x.cpu() if is_tensor(x) else x)
+        if whole.size and not -(2**53) <= whole.min() <= whole.max() <= 2**53:
+            raise Error(f"{what} has integers beyond 2^53, which a double does not hold")
+        return Patterns(whole.astype(np.float64).view(np.uint64), "f64", False)
+    hint = "; pass bits=True if it holds bit patterns" if name.startswith("uint") else ""
+    raise TypeError(f"{what} has the dtype {name}, which is no tensor-core format{hint}")
+
+
+def _given_bits(x: Any, what: str, format: str) -> Patterns:
+    if "int" not in dtype_name(x):
+        raise TypeError(f"with bits=True, {what} must hold integers, not {dtype_name(x)}")
+    bits, word = _numpy_bits(x), unsigned_type(format)
+    width = {"e3m2": 6, "e2m3": 6, "e2m1": 4}.get(format, 8 * word.itemsize)
+    if bits.size and 8 * bits.itemsize > width and int(bits.max()) >> width:
+        raise Error(f"{what} holds {int(bits.max()):#x}, which is too wide for {format}")
+    return Patterns(bits.astype(word, copy=False), format)
+
+
+def _result_dtype(format: str, as_tensor: bool) -> Any:
+    name = DTYPES.get(format, "")
+    if as_tensor:
+        return getattr(sys.modules["torch"], name, None)
+    if hasattr(np, name):
+        return np.dtype(name)
+    try:
+        import ml_dtypes
+    except ImportError:
+        return None
+    return getattr(ml_dtypes, name, None)
+
+
+def storage_format(format: str, like: Any) -> str:
+    """The format itself if the array's library has it; otherwise f32, which holds it exactly."""
+    return format if _result_dtype(format, is_tensor(like)) is not None else "f32"
+
+
+def to_array(x: Patterns, like: Any, as_bits: bool = False) -> Any:
+    """A tensor on the device of `like` if that is one, and otherwise a NumPy array or scalar."""
+    if not is_tensor(like):
+        return (x.bits if as_bits else x.bits.view(_result_dtype(x.format, False)))[()]
+    torch = sys.modules["torch"]
+    words = torch.from_numpy(x.bits)
+    return (words if as_bits else words.view(_result_dtype(x.format, True))).to(like.device)

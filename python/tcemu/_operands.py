@@ -1,0 +1,92 @@
+"""The arrays of one product, fitted to each other as numpy.matmul fits them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Patterns, is_narrow, is_tensor, patterns
+from ._core import Error
+from ._quantized import QuantizedTensor, usual_recipe
+from ._recipes import choose_recipe
+
+
+def _factor(x: Any, what: str, bits_of: str | None) -> Patterns | QuantizedTensor:
+    if not isinstance(x, QuantizedTensor):
+        return patterns(x, what, -1 if what == "a" else -2, bits_of)
+    if x._transposed != (what == "b"):
+        raise Error(f"a quantised tensor's blocks must run along K: pass {what}.T")
+    return x
+
+
+def _shape(x: Patterns | QuantizedTensor) -> tuple[int, ...]:
+    return x.bits.shape if isinstance(x, Patterns) else x.shape
+
+
+class Operands:
+    """With `bits`, the arrays hold patterns of the formats that this recipe takes."""
+
+    def __init__(
+        self, a: Any, b: Any, c: Any = None, bias: Any = None, bits: _core.Recipe | None = None
+    ) -> None:
+        formats: tuple[str | None, ...] = (None, None, None)
+        if bits is not None:
+            addend = bits.formats[2] if bits.c_is_accumulator else "f32"
+            formats = ("f32", "f32", addend) if bits.prepares else (*bits.formats[:2], addend)
+        self.a, self.b = _factor(a, "a", formats[0]), _factor(b, "b", formats[1])
+        kinds = [x._like if isinstance(x, QuantizedTensor) else x for x in (a, b)]
+        self.like = next(filter(is_tensor, kinds), None)
+
+        a_shape, b_shape = _shape(self.a), _shape(self.b)
+        if not a_shape or not b_shape or a_shape[-1] != b_shape[-min(2, len(b_shape))]:
+            raise Error(f"a is {a_shape} and b is {b_shape}: a needs as many columns as b has rows")
+        try:
+            self.batch = np.broadcast_shapes(a_shape[:-2], b_shape[:-2])
+        except ValueError:
+            raise Error(f"a is {a_shape} and b is {b_shape}: their batches do not broadcast") from None
+        rows, cols = a_shape[-2:-1], b_shape[-1:] if len(b_shape) > 1 else ()
+        self.shape = self.batch + rows + cols
+        self.batches, self.rows, self.cols = math.prod(self.batch), math.prod(rows), math.prod(cols)
+        self.c = None if c is None else self.like_result(patterns(c, "c", -1, formats[2]), "c")
+        self.bias = None if bias is None else self.like_result(patterns(bias, "bias", -1, formats[2]), "bias")
+
+    def like_result(self, x: Patterns, what: str) -> "_core.Matrix":
+        try:
+            bits = np.broadcast_to(x.bits, self.shape)
+        except ValueError:
+            raise Error(f"{what} is {x.bits.shape}, but the product is {self.shape}") from None
+        return bits.reshape(self.batches, self.rows, self.cols), x.format
+
+    def like_factor(self, x: Patterns, what: str) -> "_core.Matrix":
+        bits = x.bits
+        if bits.ndim == 1:
+            bits = bits[None, :] if what.endswith("a") else bits[:, None]
+        if math.prod(bits.shape[:-2]) == 1:
+            return bits.reshape(1, *bits.shape[-2:]), x.format
+        spread = np.broadcast_to(bits, self.batch + bits.shape[-2:])
+        return spread.reshape(self.batches, *bits.shape[-2:]), x.format
+
+    def inputs(self, batch: int | None = None) -> "_core.Inputs":
+        """Of one matrix of the batch, or else of all."""
+
+        def one(x: Any) -> Any:
+            if batch is None or not isinstance(x, tuple) or len(x[0]) == 1:
+                return x
+            return x[0][batch : batch + 1], x[1]
+
+        a, b = (
+            self.like_factor(x, what) if isinstance(x, Patterns) else x._core
+            for x, what in [(self.a, "a"), (self.b, "b")]
+        )
+        return one(a), one(b), one(self.c), one(self.bias)
+
+    def recipe(self, options: Mapping[str, Any]) -> _core.Recipe:
+        tensors = [x for x in (self.a, self.b) if isinstance(x, QuantizedTensor)]
+        if tensors:
+            options = {**options, "recipe": options.get("recipe") or usual_recipe(tensors[-1])}
+            a, b = (x.format if is_narrow(x.format) else tensors[0].format for x in (self.a, self.b))
+            return choose_recipe(options, (a, b), quantized=True)
+        typed = [x.format for x in (self.a, self.b) if isinstance(x, Patterns) and x.has_dtype]
+        return choose_recipe(options, (typed[0], typed[-1]) if typed else None)
