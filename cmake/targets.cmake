@@ -19,7 +19,7 @@ function(tcemu_add_unit target name)
   set(file ${CMAKE_CURRENT_BINARY_DIR}/${target}_${name}.cpp)
   foreach(source ${unit_UNPARSED_ARGUMENTS})
     set_property(GLOBAL APPEND_STRING PROPERTY ${file}
-                 "#include \"${CMAKE_CURRENT_SOURCE_DIR}/${source}\"  // NOLINT\n")
+                 "#include \"${CMAKE_CURRENT_SOURCE_DIR}/${source}\"\n")
   endforeach()
   get_property(text GLOBAL PROPERTY ${file})
   file(CONFIGURE OUTPUT ${file} CONTENT "${text}")

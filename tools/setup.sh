@@ -75,6 +75,11 @@ need_cuda_tools() {
     cuda-nvdisasm=13.2 cutlass=4.3.5 || echo "tcemu: some tests of the probes will be skipped" >&2
 }
 
+# configure NAME [CMAKE OPTION...]
+configure() {
+  quietly cmake -S "$root" -B "$root/build/$1" -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
+}
+
 # build NAME TARGET [CMAKE OPTION...] builds in build/NAME. Runs at the same time take turns.
 build() {
   local folder=$root/build/$1 target=$2
@@ -82,8 +87,8 @@ build() {
   (
     if command -v flock >/dev/null; then flock 9; fi
     if [[ $# -gt 0 || ! -f $folder/build.ninja ]]; then
-      [[ -f $folder/build.ninja || ! -t 2 ]] || echo "tcemu: building, which takes a minute" >&2
-      quietly cmake -S "$root" -B "$folder" -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@" || exit
+      [[ -f $folder/build.ninja || ! -t 2 ]] || echo "tcemu: building, which takes a minute or two" >&2
+      configure "${folder##*/}" "$@" || exit
     fi
     quietly ninja -C "$folder" -j "$(getconf _NPROCESSORS_ONLN)" "$target"
   ) 9>"$folder.lock" || die "the build failed"

@@ -25,7 +25,9 @@ class PairPotential(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.centres = torch.linspace(0.5, 3.5, 32)
-        self.net = nn.Sequential(nn.Linear(32, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 1))
+        self.net = nn.Sequential(
+            nn.Linear(32, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 1)
+        )
 
     def forward(self, r: Tensor) -> Tensor:
         energy: Tensor = self.net(torch.exp(-12 * (r[:, None] - self.centres) ** 2))
@@ -58,7 +60,9 @@ def icosahedron() -> Tensor:
     return torch.tensor(np.array([np.zeros(3), *corners]) / 2)
 
 
-def trajectory(potential: PairPotential, x: Tensor, v: Tensor, steps: int) -> list[tuple[Tensor, Tensor]]:
+def trajectory(
+    potential: PairPotential, x: Tensor, v: Tensor, steps: int
+) -> list[tuple[Tensor, Tensor]]:
     """Velocity Verlet, at constant energy."""
     states = []
     f = forces(potential, x)
@@ -104,12 +108,20 @@ def main() -> None:
         with emulate(gpu, recipe):
             states = trajectory(potential, start, velocity, 100 if arguments.small else 10000)
             largest = relaxation(potential, start, 100 if arguments.small else 500)
-        energy = np.array([float(in_doubles(torch.pdist(x)).sum() + v.square().sum() / 2) for x, v in states])
+        energy = np.array(
+            [float(in_doubles(torch.pdist(x)).sum() + v.square().sum() / 2) for x, v in states]
+        )
         windows = energy.reshape(10 if arguments.small else 20, -1).mean(1) / 13
         left.plot(np.linspace(0, 10 * len(states), len(windows)), windows - windows[0], label=name)
         right.semilogy(largest, label=name)
-        reached = [next((str(i + 1) for i, f in enumerate(largest) if f <= t), "never") for t in TOLERANCES]
-        print(f"| {name} | {windows[-1] - windows[0]:.1e} | {largest[-1]:.1e} |", " | ".join(reached), "|")
+        reached = [
+            next((str(i + 1) for i, f in enumerate(largest) if f <= t), "never") for t in TOLERANCES
+        ]
+        print(
+            f"| {name} | {windows[-1] - windows[0]:.1e} | {largest[-1]:.1e} |",
+            " | ".join(reached),
+            "|",
+        )
     left.set(xlabel="step", ylabel="change of energy per atom", title="Constant energy")
     right.set(xlabel="step", ylabel="largest force", title="Relaxation")
     right.legend()

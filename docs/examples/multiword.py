@@ -28,7 +28,10 @@ def measure(n: int) -> dict[tuple[str, int, str], float]:
     exact = a.astype(np.float64) @ b  # Its own error is below 1e-15 on this measure.
     scale = norm(a.astype(np.float64)) * norm(b.astype(np.float64))
     return {
-        (type, p, name): norm(tcemu.matmul(a, b, recipe="multiword", type=type, words=p, **gpu) - exact) / scale
+        (type, p, name): norm(
+            tcemu.matmul(a, b, recipe="multiword", type=type, words=p, **gpu) - exact
+        )
+        / scale
         for type, counts in WORDS.items()
         for p in counts
         for name, gpu in GPUS.items()

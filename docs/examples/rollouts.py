@@ -20,10 +20,23 @@ SIDES: dict[str, dict[str, Any]] = {
     "H100 BF16": {"gpu": "h100"},
     "A100 BF16": {"gpu": "a100"},
     "H100 FP8 (NeMo RL)": {"gpu": "h100", "recipe": "fp8-block-nemo-rl"},
-    "H100 FP8 (TE)": {"gpu": "h100", "recipe": "fp8-block-te", "quantize_a.power_of_two": False, "quantize_b.power_of_two": False},
+    "H100 FP8 (TE)": {
+        "gpu": "h100",
+        "recipe": "fp8-block-te",
+        "quantize_a.power_of_two": False,
+        "quantize_b.power_of_two": False,
+    },
     "H100 BF16, FP8 KV": {"gpu": "h100", "fp8_cache": True},
     "B200 NVFP4": {"gpu": "b200", "recipe": "nvfp4"},
-    "B200 NVFP4, 8 ways": {"gpu": "b200", "recipe": "nvfp4", "split_k": 8, "grain": 16, "scale_partials": True, "partials": "bf16", "reduce_in": "bf16"},
+    "B200 NVFP4, 8 ways": {
+        "gpu": "b200",
+        "recipe": "nvfp4",
+        "split_k": 8,
+        "grain": 16,
+        "scale_partials": True,
+        "partials": "bf16",
+        "reduce_in": "bf16",
+    },
 }
 PAIRS = [  # The generator, and the trainer.
     ("A100 BF16", "H100 BF16"),
@@ -79,7 +92,14 @@ def main() -> None:
     length, texts = 16 if arguments.small else 128, []
     for prompt in PROMPTS[:1] if arguments.small else 2 * PROMPTS:
         start = tokenizer(prompt, return_tensors="pt")
-        tokens = model.generate(**start, do_sample=True, top_k=0, min_length=length, max_length=length, pad_token_id=tokenizer.eos_token_id)
+        tokens = model.generate(
+            **start,
+            do_sample=True,
+            top_k=0,
+            min_length=length,
+            max_length=length,
+            pad_token_id=tokenizer.eos_token_id,
+        )
         texts.append((tokens, start.input_ids.size(1)))
 
     model = model.bfloat16()
@@ -88,14 +108,18 @@ def main() -> None:
         with running_as(model, **options):
             scores[name] = torch.cat([log_probabilities(model, *text) for text in texts])
 
-    print("| Generator | Trainer | Mean gap | Largest gap | Ratios, 1% to 99% | Beyond 0.8 to 1.2 |")
+    print(
+        "| Generator | Trainer | Mean gap | Largest gap | Ratios, 1% to 99% | Beyond 0.8 to 1.2 |"
+    )
     print("|---" * 6 + "|")
     figure, axes = plt.subplots(figsize=(9, 4.5), layout="constrained")
     for generator, trainer in PAIRS:
         gaps = scores[trainer] - scores[generator]
         low, high = gaps.exp().quantile(torch.tensor([0.01, 0.99]))
         clipped = ((gaps.exp() - 1).abs() > 0.2).float().mean()
-        print(f"| {generator} | {trainer} | {gaps.abs().mean():.3f} | {gaps.abs().max():.2f} | {low:.2f} to {high:.2f} | {clipped:.1%} |")
+        print(
+            f"| {generator} | {trainer} | {gaps.abs().mean():.3f} | {gaps.abs().max():.2f} | {low:.2f} to {high:.2f} | {clipped:.1%} |"
+        )
         axes.ecdf(gaps.abs().clamp(min=1e-4), label=f"{generator} against {trainer}")
     axes.set(xscale="log", xlabel="|gap in log-probability|", ylabel="share of tokens below")
     axes.legend(fontsize=8)

@@ -83,7 +83,9 @@ def explain(
     """Traces matmul(a, b, c, ...)[at]. Of a long chain, the `blocks` that lost the most are kept."""
     x = Operands(a, b, c, bias)
     index = tuple(np.atleast_1d(at))
-    if len(index) != len(x.shape) or not all(-n <= i < n for i, n in zip(index, x.shape, strict=True)):
+    if len(index) != len(x.shape) or not all(
+        -n <= i < n for i, n in zip(index, x.shape, strict=True)
+    ):
         raise Error(f"at={at} is no element of a product of shape {x.shape}")
     place = int(np.ravel_multi_index(index, x.shape, mode="wrap")) if index else 0
     batch, row, col = map(int, np.unravel_index(place, (x.batches, x.rows, x.cols)))
@@ -148,7 +150,9 @@ def identify_matrix(
     gpu, max_split_k = known.pop("gpu", None) or "", known.pop("max_split_k", 32)
     if known:
         raise TypeError(f"identify() got an unexpected keyword argument {next(iter(known))!r}")
-    return Identification(_core.identify(inputs, observed, gpu, keys, factors, max_split_k, threads))
+    return Identification(
+        _core.identify(inputs, observed, gpu, keys, factors, max_split_k, threads)
+    )
 
 
 def identify(

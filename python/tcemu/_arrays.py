@@ -27,7 +27,9 @@ PACKED_FP4 = "float4_e2m1fn_x2"
 
 
 def unsigned_type(format: str) -> np.dtype[Any]:
-    return np.dtype({"f64": "u8", "f32": "u4", "tf32": "u4", "bf16": "u2", "f16": "u2"}.get(format, "u1"))
+    return np.dtype(
+        {"f64": "u8", "f32": "u4", "tf32": "u4", "bf16": "u2", "f16": "u2"}.get(format, "u1")
+    )
 
 
 def is_narrow(format: str) -> bool:

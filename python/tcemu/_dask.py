@@ -39,7 +39,7 @@ def split_product(a: Any, b: Any, c: Any, bias: Any, threads: int, options: dict
     a = da.broadcast_to(a, shapes.batch + a.shape[-2:])
     b = da.broadcast_to(b, shapes.batch + b.shape[-2:]).rechunk(dict(enumerate(a.chunks[:-2])))
 
-    batch = tuple(range(len(shapes.batch)))
+    batch = tuple(f"batch {i}" for i in range(len(shapes.batch)))
     index, chunks = (*batch, "m", "n"), (*a.chunks[:-1], b.chunks[-1])
     addends: list[Any] = []
     for addend in (c, bias):
@@ -47,9 +47,18 @@ def split_product(a: Any, b: Any, c: Any, bias: Any, threads: int, options: dict
             addends += [None, None]
         else:
             spread = da.broadcast_to(da.asarray(addend), shapes.shape)
-            addends += [spread.reshape(*shapes.batch, shapes.rows, shapes.cols).rechunk(chunks), index]
+            addends += [
+                spread.reshape(*shapes.batch, shapes.rows, shapes.cols).rechunk(chunks),
+                index,
+            ]
     d = da.blockwise(
-        _multiply, index, a, (*batch, "m", "k"), b, (*batch, "k", "n"), *addends,
+        _multiply,
+        index,
+        a,
+        (*batch, "m", "k"),
+        b,
+        (*batch, "k", "n"),
+        *addends,
         recipe=recipe,
         threads=threads or 1,  # Dask runs the tasks side by side already.
         concatenate=True,

@@ -45,12 +45,18 @@ class Operands:
         try:
             self.batch = np.broadcast_shapes(a_shape[:-2], b_shape[:-2])
         except ValueError:
-            raise Error(f"a is {a_shape} and b is {b_shape}: their batches do not broadcast") from None
+            raise Error(
+                f"a is {a_shape} and b is {b_shape}: their batches do not broadcast"
+            ) from None
         rows, cols = a_shape[-2:-1], b_shape[-1:] if len(b_shape) > 1 else ()
         self.shape = self.batch + rows + cols
         self.batches, self.rows, self.cols = math.prod(self.batch), math.prod(rows), math.prod(cols)
         self.c = None if c is None else self.like_result(patterns(c, "c", -1, formats[2]), "c")
-        self.bias = None if bias is None else self.like_result(patterns(bias, "bias", -1, formats[2]), "bias")
+        self.bias = (
+            None
+            if bias is None
+            else self.like_result(patterns(bias, "bias", -1, formats[2]), "bias")
+        )
 
     def like_result(self, x: Patterns, what: str) -> "_core.Matrix":
         try:
@@ -86,7 +92,9 @@ class Operands:
         tensors = [x for x in (self.a, self.b) if isinstance(x, QuantizedTensor)]
         if tensors:
             options = {**options, "recipe": options.get("recipe") or usual_recipe(tensors[-1])}
-            a, b = (x.format if is_narrow(x.format) else tensors[0].format for x in (self.a, self.b))
+            a, b = (
+                x.format if is_narrow(x.format) else tensors[0].format for x in (self.a, self.b)
+            )
             return choose_recipe(options, (a, b), quantized=True)
         typed = [x.format for x in (self.a, self.b) if isinstance(x, Patterns) and x.has_dtype]
         return choose_recipe(options, (typed[0], typed[-1]) if typed else None)

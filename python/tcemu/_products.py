@@ -9,7 +9,7 @@ from . import _core
 from ._arrays import Patterns, patterns, storage_format, to_array, unsigned_type
 from ._core import Error
 from ._operands import Operands
-from ._recipes import choose_recipe
+from ._recipes import QUERY_OPTIONS, choose_recipe
 
 
 def _is_dask(x: object) -> bool:
@@ -53,9 +53,11 @@ def matmul(
         return split_product(a, b, c, bias, threads, options)
 
     if block_scales is not None:
-        scales = [patterns(s, "a scale", -1, options.get("scale") if bits else None) for s in block_scales]
+        scales = [
+            patterns(s, "a scale", -1, options.get("scale") if bits else None) for s in block_scales
+        ]
         options.setdefault("scale", "ue8m0" if scales[0].format == "ue8m0" else "ue4m3")
-        others = set(options) - {"gpu", "type", "instruction", "k", "scale", "scale_block", "model", "convert", "overflow"}
+        others = set(options) - {"gpu", "model", "convert", "overflow", *QUERY_OPTIONS}
         if others or bias is not None:
             raise Error("block_scales go with one plain chain; for more, use a QuantizedTensor")
     fixed = choose_recipe(options) if bits else None

@@ -33,9 +33,13 @@ class QuantizedTensor:
         if values.bits.ndim != 2 or values.format in ("e3m2", "e2m3"):
             raise Error("codes must be one matrix of FP8 or FP4; FP6 comes from quantize()")
         rows, cols = values.bits.shape
-        expected = tuple(-(-size // max(step, 1)) for size, step in zip((rows, cols), block, strict=True))
+        expected = tuple(
+            -(-size // max(step, 1)) for size, step in zip((rows, cols), block, strict=True)
+        )
         if not swizzled and factors.bits.ndim == 2 and factors.bits.shape != expected:
-            raise Error(f"blocks of {block} need scales of shape {expected}, not {factors.bits.shape}")
+            raise Error(
+                f"blocks of {block} need scales of shape {expected}, not {factors.bits.shape}"
+            )
         packed = values.bits
         if values.format == "e2m1":
             padded = np.pad(packed, [(0, 0), (0, cols % 2)])
@@ -50,7 +54,9 @@ class QuantizedTensor:
         self._like = _empty_like(codes)
 
     @staticmethod
-    def _of(core: _core.QuantizedTensor, like: Any = None, transposed: bool = False) -> "QuantizedTensor":
+    def _of(
+        core: _core.QuantizedTensor, like: Any = None, transposed: bool = False
+    ) -> "QuantizedTensor":
         tensor = QuantizedTensor.__new__(QuantizedTensor)
         tensor._core, tensor._like, tensor._transposed = core, like, transposed
         return tensor

@@ -47,7 +47,9 @@ class Model:
             return _core.Model.parse(self._text, query)
         except Error as error:  # The user never saw the lines that it counts.
             message = str(error)
-            raise Error(message.partition(": ")[2] if message.startswith("line ") else message) from None
+            raise Error(
+                message.partition(": ")[2] if message.startswith("line ") else message
+            ) from None
 
     def __repr__(self) -> str:
         return f"Model({', '.join(f'{key}={value!r}' for key, value in self._keys.items())})"
@@ -159,7 +161,11 @@ def _build(
     from_dtypes = formats is not None and "a" not in query and not (model and "a" in model._keys)
     if name == "chain":
         query |= _query_of_dtypes(formats) if formats and from_dtypes else {}
-        recipe = _core.Recipe.chain(model._resolve(query)) if model else _starting_recipe(name, gpu, query)
+        recipe = (
+            _core.Recipe.chain(model._resolve(query))
+            if model
+            else _starting_recipe(name, gpu, query)
+        )
         if any(key in fields for key in FACTORS):
             fields.setdefault("epilogue", "fma-alpha")
         return recipe.changed(None, fields)
@@ -189,7 +195,11 @@ def choose_recipe(
 ) -> _core.Recipe:
     """`formats` are those of the arrays, which stand in for a missing `type`."""
     rest = dict(options)
-    name, gpu, model = rest.pop("recipe", None) or "chain", rest.pop("gpu", None), rest.pop("model", None)
+    name, gpu, model = (
+        rest.pop("recipe", None) or "chain",
+        rest.pop("gpu", None),
+        rest.pop("model", None),
+    )
     query, fields = take_query(rest), _take_fields(rest)
     if isinstance(name, Recipe):
         if query or gpu or model:

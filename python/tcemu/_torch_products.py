@@ -72,7 +72,9 @@ def multiply(
     return as_result(x, d), recipe
 
 
-def with_factors(options: Options, dtype: torch.dtype, alpha: float = 1, beta: float = 1) -> Options:
+def with_factors(
+    options: Options, dtype: torch.dtype, alpha: float = 1, beta: float = 1
+) -> Options:
     factors: dict[str, Any] = {"alpha": alpha, "beta": beta} if (alpha, beta) != (1, 1) else {}
     recipe = options.get("recipe")
     if factors and isinstance(recipe, Recipe) and recipe._core.c_is_accumulator:

@@ -21,7 +21,17 @@ __all__ = ["Report", "emulate"]
 _PLAIN = ("mm", "bmm", "mv", "dot")
 _WITH_C = ("addmm", "baddbmm", "addmv")
 _DTYPES = (torch.float32, torch.float16, torch.bfloat16)
-_SIGNS_OF_A_PRODUCT = ("mm", "mv", "dot", "conv", "attention", "linear", "rnn", "lstm", "transformer")
+_SIGNS_OF_A_PRODUCT = (
+    "mm",
+    "mv",
+    "dot",
+    "conv",
+    "attention",
+    "linear",
+    "rnn",
+    "lstm",
+    "transformer",
+)
 _SAME: Any = object()
 
 
@@ -36,10 +46,16 @@ class Report:
     @property
     def products_left(self) -> Counter[str]:
         """Those of `left` that hold matrix products, such as convolutions."""
-        return Counter({
-            op: n for op, n in self.left.items()
-            if any(word.endswith(_SIGNS_OF_A_PRODUCT) or word.startswith("conv") for word in op.split("_"))
-        })
+        return Counter(
+            {
+                op: n
+                for op, n in self.left.items()
+                if any(
+                    word.endswith(_SIGNS_OF_A_PRODUCT) or word.startswith("conv")
+                    for word in op.split("_")
+                )
+            }
+        )
 
     @property
     def cache_hits(self) -> int:
@@ -49,7 +65,9 @@ class Report:
         def listed(counts: Counter[str]) -> str:
             return ", ".join(f"{op} x{n}" for op, n in counts.most_common()) or "none"
 
-        lines = [f"emulated: {op} x{n} ({' '.join(how)})" for (op, *how), n in self.emulated.items()]
+        lines = [
+            f"emulated: {op} x{n} ({' '.join(how)})" for (op, *how), n in self.emulated.items()
+        ]
         lines.append(f"products left to the CPU: {listed(self.products_left)}")
         lines.append(f"other operators left to the CPU: {listed(self.left - self.products_left)}")
         return "\n".join(lines)
@@ -62,13 +80,17 @@ def _settings(base: Options, own: Any) -> Options | None:
     options = dict(own) if isinstance(own, Mapping) else {"recipe": own}
     if not isinstance(options.get("recipe"), Recipe):
         recipe = base.get("recipe")
-        options.setdefault("gpu", recipe.architecture if isinstance(recipe, Recipe) else base["gpu"])
+        options.setdefault(
+            "gpu", recipe.architecture if isinstance(recipe, Recipe) else base["gpu"]
+        )
     choose_recipe(options)
     return options
 
 
 class _Products(TorchDispatchMode):
-    def __init__(self, options: Options, modules: Mapping[Any, Options | None], report: Report) -> None:
+    def __init__(
+        self, options: Options, modules: Mapping[Any, Options | None], report: Report
+    ) -> None:
         super().__init__()
         self.options = options
         self.modules = modules
@@ -130,7 +152,9 @@ class _Products(TorchDispatchMode):
             if (d := self.product(op, args, rest)) is not None:
                 target = args[0] if name != op else kwargs.get("out")
                 return d if target is None else target.resize_(d.shape).copy_(d)
-        elif torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), "CompositeImplicitAutograd"):
+        elif torch._C._dispatch_has_kernel_for_dispatch_key(
+            func.name(), "CompositeImplicitAutograd"
+        ):
             with self:  # In inference mode, linear and matmul arrive whole.
                 if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
                     return result
@@ -145,7 +169,9 @@ class _Attention(TorchFunctionMode):
         self.products = products
         self.options = options
 
-    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         kwargs = kwargs or {}
         if func is not torch.nn.functional.scaled_dot_product_attention:
             return func(*args, **kwargs)
@@ -154,7 +180,12 @@ class _Attention(TorchFunctionMode):
             dtype = torch.get_autocast_dtype("cpu")
         options = self.products.stack[-1][1] if self.options is _SAME else self.options
         emulated = options is not None and dtype in _DTYPES
-        if options is not None and emulated and not options.get("recipe") and dtype != torch.float32:
+        if (
+            options is not None
+            and emulated
+            and not options.get("recipe")
+            and dtype != torch.float32
+        ):
             options = {"type": dtype, **options}  # attention() widens its inputs.
         self.products.stack.append((None, options))
         try:
@@ -185,7 +216,9 @@ def emulate(
     base = {"gpu": gpu, "recipe": recipe, **options}
     choose_recipe(base)  # Bad options fail here, and not in the middle of a model.
     report = Report()
-    products = _Products(base, {key: _settings(base, own) for key, own in (modules or {}).items()}, report)
+    products = _Products(
+        base, {key: _settings(base, own) for key, own in (modules or {}).items()}, report
+    )
     with (
         modules_hooks.register_module_forward_pre_hook(products.enter_module),
         modules_hooks.register_module_forward_hook(products.leave_module, always_call=True),

@@ -84,8 +84,10 @@ Array take(const ConstMatrixView& matrix, const Grid& grid) {
   with_storage(matrix.format, [&]<class T>(T) {
     std::byte* to = part.bytes.data();
     for (const std::size_t row : grid.rows) {
+      const std::byte* line = address(matrix, 0, row, 0);
       for (const std::size_t col : grid.cols) {
-        std::memcpy(to, address(matrix, 0, row, col), sizeof(T));
+        std::memcpy(to, line + static_cast<std::ptrdiff_t>(col * sizeof(T)) * matrix.col_stride,
+                    sizeof(T));
         to += sizeof(T);
       }
     }

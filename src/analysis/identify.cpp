@@ -64,7 +64,7 @@ class Search {
 
   Identification run() {
     try_candidates(false);
-    if (leaders().empty() || leaders()[0]->wrong > probe_.grid().size() / 64) {
+    if (!has_a_fit()) {
       try_candidates(true);
     }
     if (leaders().empty()) {
@@ -109,15 +109,18 @@ class Search {
     return to_doubles(take(matrix_view(observed_.data(), shape_.rows, shape_.cols), grid).view());
   }
 
+  Signature signature_of(const Recipe& recipe) const {
+    return signature(recipe, shape_.depth, operands_.c || operands_.bias);
+  }
+
   Group& group_of(const Recipe& recipe) {
-    const auto [place, is_new] = index_.try_emplace(
-        signature(recipe, shape_.depth, operands_.c || operands_.bias), groups_.size());
+    const auto [place, is_new] = index_.try_emplace(signature_of(recipe), groups_.size());
     return is_new ? groups_.emplace_back(Group{recipe}) : groups_[place->second];
   }
 
-  void probe_new_groups(double from, double to) {
+  void probe_new_groups(double done) {
     const std::size_t first = std::exchange(probed_, groups_.size());
-    for_each_index(probed_ - first, options_.threads, part_of(options_.progress, from, to),
+    for_each_index(probed_ - first, options_.threads, part_of(options_.progress, done, done + 0.1),
                    [&](std::size_t i) { probe(groups_[first + i]); });
   }
 
@@ -134,7 +137,8 @@ class Search {
   }
 
   /// The candidate's own walk, and the two that are furthest apart.
-  std::array<Group*, 3> landmarks(const Recipe& own) {
+  using Landmarks = std::array<Group*, 3>;
+  Landmarks landmarks(const Recipe& own) {
     Recipe never = own;
     Recipe always = own;
     if (own.scaling == Scaling::epilogue && own.model.d != Format::f64) {
@@ -145,42 +149,65 @@ class Search {
     return {&group_of(own), &group_of(never), &group_of(always)};
   }
 
-  bool is_within_reach(const std::array<Group*, 3>& marks) const {
+  /// With `coarse`, partial sums in a narrow format count too.
+  bool is_within_reach(const Recipe& recipe, const Landmarks& marks, bool coarse) const {
     const auto [own, never, always] = marks;
     if (never->on_probe.size() < 16 || always->on_probe.empty() || own->on_probe.empty()) {
       return !own->on_probe.empty();
     }
+    const Format partials =
+        recipe.reduction == Reduction::serial ? recipe.out : recipe.partials.value_or(recipe.out);
     std::vector<double> reach = distances(never->on_probe, always->on_probe);
-    const Recipe& recipe = own->recipe;
-    const Format partials = recipe.reduction == Reduction::serial
-                                ? recipe.out
-                                : recipe.partials.value_or(recipe.out);
     for (std::size_t i = 0; i < reach.size(); ++i) {
-      reach[i] += unit_in_last_place(own->on_probe[i], partials);
+      reach[i] += unit_in_last_place(own->on_probe[i], coarse ? partials : Format::f32);
     }
     return own->distance <= reach_of_a_walk * quantile(reach, 0.9);
   }
 
+  /// Whether some group fits the probe, but for a stray output.
+  bool has_a_fit() const {
+    return std::ranges::any_of(groups_, [&](const Group& group) {
+      return !group.on_probe.empty() && group.wrong <= probe_.grid().size() / 64;
+    });
+  }
+
+  /// Adds the candidate's walks to their groups. New groups are made only if it is to `explore`.
+  void enrol(const Candidate& candidate, bool explore) {
+    Recipe recipe = candidate.recipe;
+    const std::vector<Walk> walks = list_walks(recipe, shape_.depth, options_.max_split_k);
+    for (const Walk& walk : std::span(walks).subspan(1)) {
+      walk.apply(recipe);
+      if (explore || index_.contains(signature_of(recipe))) {
+        group_of(recipe).members.emplace_back(&candidate, walk);
+      }
+    }
+  }
+
   void try_candidates(bool quantizing) {
-    std::vector<std::pair<const Candidate*, std::array<Group*, 3>>> tried;
+    std::vector<std::pair<const Candidate*, Landmarks>> waiting;
     for (const Candidate& candidate : candidates_) {
       if (candidate.quantizes == quantizing) {
-        tried.emplace_back(&candidate, landmarks(candidate.recipe));
+        const std::vector<Walk> walks =
+            list_walks(candidate.recipe, shape_.depth, options_.max_split_k);
+        searched_ += walks.size();
+        waiting.emplace_back(&candidate, landmarks(candidate.recipe));
+        waiting.back().second[0]->members.emplace_back(&candidate, walks[0]);
       }
     }
-    const double start = quantizing ? 0.3 : 0;
-    probe_new_groups(start, start + 0.1);
-    for (const auto& [candidate, marks] : tried) {
-      Recipe recipe = candidate->recipe;
-      std::vector<Walk> walks = list_walks(recipe, shape_.depth, options_.max_split_k);
-      searched_ += walks.size();
-      walks.resize(is_within_reach(marks) ? walks.size() : 1);
-      for (const Walk& walk : walks) {
-        walk.apply(recipe);
-        group_of(recipe).members.emplace_back(candidate, walk);
-      }
+    double done = quantizing ? 0.3 : 0;
+    probe_new_groups(done);
+    for (const bool coarse : {false, true}) {
+      // In a large product, once something fits, only what nearly fits is worth varying.
+      const bool picky = shape_.outputs() > 16 * probe_.grid().size() && has_a_fit();
+      std::erase_if(waiting, [&](const auto& entry) {
+        const bool in_reach = is_within_reach(entry.first->recipe, entry.second, coarse);
+        if (in_reach) {
+          enrol(*entry.first, !picky || entry.second[0]->wrong <= probe_.grid().size() / 64);
+        }
+        return in_reach;
+      });
+      probe_new_groups(done += 0.1);
     }
-    probe_new_groups(start + 0.1, start + 0.3);
   }
 
   /// The groups with the fewest wrong outputs so far, the closest first.

@@ -55,9 +55,9 @@ HWY_INLINE Floats round_sum(const Plan& plan, Rounding rounding, Ints sum, Ints 
   return hn::CopySignToAbs(hn::ConvertTo(df, count << shift), truncated);
 }
 
-/// The path for finite values that are not too far apart. It keeps exponents in the place where a float has them, so that
-/// they are powers of two as they stand. Its constants are vectors in memory: made on the spot, as
-/// compilers prefer, they would cost as much as the arithmetic.
+/// The path for finite values that are not too far apart. It keeps exponents in the place where a
+/// float has them, so that they are powers of two as they stand. Its constants are vectors in
+/// memory: made on the spot, as compilers prefer, they would cost as much as the arithmetic.
 class QuickPath {
  public:
   /// Rows whose limits are checked at once, which keeps branches out of the way.
@@ -115,7 +115,7 @@ class QuickPath {
       }
       for (std::size_t k = 0; k < count; k += quick_run) {
         add_terms<unroll>(a + r + k * strip_width, b + k * strip_width,
-                                       smaller(count - k, quick_run), scale, sum);
+                          smaller(count - k, quick_run), scale, sum);
         TCEMU_UNROLLED for (const Ints& x : sum) {
           widest = hn::Max(widest, hn::BitCast(du, hn::Abs(x)));
         }
@@ -163,7 +163,8 @@ class QuickPath {
 
 template <bool truncates_to_f32>
 auto choose_quick_add(std::size_t length) {
-    return length % 4 == 0 ? &QuickPath::add<4, truncates_to_f32> : &QuickPath::add<1, truncates_to_f32>;
+  return length % 4 == 0 ? &QuickPath::add<4, truncates_to_f32>
+                         : &QuickPath::add<1, truncates_to_f32>;
 }
 
 /// Brings a large sum below 2^30. It may have wrapped around: the estimate, which is good to 2^20,
@@ -192,8 +193,10 @@ HWY_NOINLINE std::uint64_t add_carefully(const Block& block, std::size_t i, std:
   Mask too_far[ways];
   TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
     const Floats c = load(sums + v * lanes);
-    const Ints of_a = paired ? load(&block.a.exponents[0][j + v * lanes]) : ints(block.a.exponents[0][i]);
-    const Ints top = of_a + ints(f32_bias + plan.c_shift) + load(&block.b.exponents[0][j + v * lanes]);
+    const Ints of_a =
+        paired ? load(&block.a.exponents[0][j + v * lanes]) : ints(block.a.exponents[0][i]);
+    const Ints top =
+        of_a + ints(f32_bias + plan.c_shift) + load(&block.b.exponents[0][j + v * lanes]);
     const Ints gap = gaps_of_vector(load(&block.gaps[i][j / ways]), v);
     const Ints base = exponent_without_products(plan, c);
     const Ints exponent = hn::IfThenElse(gap == ints(zero_gap), base,
@@ -209,7 +212,8 @@ HWY_NOINLINE std::uint64_t add_carefully(const Block& block, std::size_t i, std:
   Floats plain[] = {floats(0), floats(0), floats(0), floats(0)};
   for (std::size_t k = 0; k < block.a.length; ++k) {
     TCEMU_UNROLLED for (std::size_t v = 0; v < ways; ++v) {
-      const Floats of_a = paired ? load(&block.a.values[k][j + v * lanes]) : floats(block.a.values[k][i]);
+      const Floats of_a =
+          paired ? load(&block.a.values[k][j + v * lanes]) : floats(block.a.values[k][i]);
       const Floats product = of_a * load(&block.b.values[k][j + v * lanes]);
       sum[v] += truncate(product * scale[v]);
       plain[v] += product;

@@ -27,8 +27,9 @@ struct BlockPair {
 /// ordinary size.
 bool add_ordinary(const Plan& plan, std::span<const BlockPair> blocks, Patch& sums, Extent extent);
 
-/// Rule::block, for any values. Where every nonzero product lies 2^127 or more below what its row and column could
-/// give, the kernel cannot decide: it leaves c as it is, sets the element's bit, and returns false.
+/// Rule::block, for any values. Where every nonzero product lies 2^127 or more below what its row
+/// and column could give, the kernel cannot decide: it leaves c as it is, sets the element's bit,
+/// and returns false.
 bool add_products(const Plan& plan, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                   Extent extent, Undecided& undecided);
 

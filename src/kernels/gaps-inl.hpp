@@ -67,8 +67,8 @@ HWY_NOINLINE void find_least_gaps(const PackedBlock& a, const PackedBlock& b, Ex
 }
 
 /// For each output, the least sum of two gaps, or `limit` if that is less.
-HWY_INLINE void find_least_gaps(const PackedBlock& a, const PackedBlock& b, Extent extent, int limit,
-                                Gaps& out) {
+HWY_INLINE void find_least_gaps(const PackedBlock& a, const PackedBlock& b, Extent extent,
+                                int limit, Gaps& out) {
   if (a.length % 4 != 0) {
     find_least_gaps<1, 1>(a, b, extent, limit, out);
   } else if (extent.rows == 1) {

@@ -47,7 +47,8 @@ void check_scales(const Model& model, std::string_view what, const ConstMatrixVi
 
 Worker vector_worker(const Product& p, Monitor& monitor) {
   constexpr Tile::Register sum = 0;
-  return [&p, tile = std::make_shared<Tile>(p.model, 1, monitor, Tracer{}, p.shape)](const Region& region) {
+  return [&p, tile = std::make_shared<Tile>(p.model, 1, monitor, Tracer{}, p.shape)](
+             const Region& region) {
     tile->start(region);
     tile->then([&p](Patch* registers, const Region& where) {
       read_patch(p.c, where, {p.model.c}, registers[sum]);
@@ -115,7 +116,8 @@ struct PackedMatrix::Contents {
   detail::Panel panel;
 };
 
-PackedMatrix::PackedMatrix(const Model& model, const ConstMatrixView& b, const GemmOptions& options) {
+PackedMatrix::PackedMatrix(const Model& model, const ConstMatrixView& b,
+                           const GemmOptions& options) {
   using namespace detail;
   refuse_if(flaw(model));
   if (model.d == Format::f64) {
@@ -124,9 +126,9 @@ PackedMatrix::PackedMatrix(const Model& model, const ConstMatrixView& b, const G
   check_view("B", b, b.rows, b.cols, 1);
   check_scales(model, "scale_b", options.scale_b, b, 1);
   const FloatEnvironment standard;
-  contents_ = std::make_shared<Contents>(Contents{
-      model, b.rows, b.cols,
-      Tile::pack_whole(model, {b, options.scale_b, options.rounding, options.overflow})});
+  contents_ = std::make_shared<Contents>(
+      Contents{model, b.rows, b.cols,
+               Tile::pack_whole(model, {b, options.scale_b, options.rounding, options.overflow})});
 }
 
 Status gemm(const ConstMatrixView& a, const PackedMatrix& b, const ConstMatrixView& c,

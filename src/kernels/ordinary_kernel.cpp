@@ -40,27 +40,6 @@ HWY_INLINE Floats round_to_whole(Floats x, Rounding rounding) {
   }
 }
 
-/// A block's operand with its signs taken out: each magnitude, and whether its sign differs from
-/// the last one's. Rows are padded so that a column spreads over the sets of the cache.
-struct Unsigned {
-  using Row = std::array<float, strip_width + 16>;
-
-  HWY_INLINE void fill(const PackedBlock& block, std::size_t width) {
-    for (std::size_t j = 0; j < width; j += lanes) {
-      Floats last = floats(0);
-      for (std::size_t k = 0; k < block.length; ++k) {
-        const Floats x = load(&block.values[k][j]);
-        store(hn::Abs(x), &magnitudes[k][j]);
-        store(hn::And(hn::Xor(x, last), floats(-0.0F)), &flips[k][j]);
-        last = x;
-      }
-    }
-  }
-
-  alignas(64) std::array<Row, longest_short_block> magnitudes;
-  alignas(64) std::array<Row, longest_short_block> flips;
-};
-
 /// Blocks on lifted accumulators. Outputs are taken `height` rows by `width` vectors at a time, and
 /// exponents stay in the place where a float has them. The constants are vectors in memory: made on
 /// the spot, as compilers prefer, they would cost as much as the arithmetic.
@@ -92,24 +71,23 @@ class BlockRun {
     for (std::size_t j = 0; j < padded_.cols; j += lanes) {
       const auto in_use = hn::FirstN(df, extent_.cols - smaller(j, extent_.cols));
       for (std::size_t i = 0; i < padded_.rows; ++i) {
-        const Floats c = i < extent_.rows ? hn::IfThenElseZero(in_use, load(&from[i][j])) : floats(0);
+        const Floats c =
+            i < extent_.rows ? hn::IfThenElseZero(in_use, load(&from[i][j])) : floats(0);
         highest = hn::Max(highest, bits_of(hn::Abs(c)));
         lowest = hn::Min(lowest, hn::BitCast(du, bits_of(hn::Abs(c))) - hn::Set(du, 1));
         store(c * factor, &sums_[i][j]);
       }
     }
     const auto least = hn::BitCast(du, field_of(least_c_exponent));
-    const int greatest = plan_.ordinary.short_window ? greatest_c_exponent_with_offset : greatest_c_exponent;
-    return !any(highest > field_of(greatest)) &&
-           hn::AllTrue(du, hn::Min(lowest, least) == least);
+    const int greatest =
+        plan_.ordinary.short_window ? greatest_c_exponent_with_offset : greatest_c_exponent;
+    return !any(highest > field_of(greatest)) && hn::AllTrue(du, hn::Min(lowest, least) == least);
   }
 
   HWY_INLINE void add(const PackedBlock& a, const PackedBlock& b) {
     find_least_gaps(a, b, padded_, 2 * ordinary_top - plan_.ordinary.floor, gaps_);
     if (plan_.ordinary.short_window) {
-      a_.fill(a, padded_.rows);
-      b_.fill(b, padded_.cols);
-      slim_ ? add_in_floats<tallest, 1>(a.length) : add_in_floats<tallest / ways, ways>(a.length);
+      slim_ ? add_in_floats<tallest, 1>(a, b) : add_in_floats<tallest / ways, ways>(a, b);
     } else if (a.length % 4 != 0) {
       slim_ ? add_in_integers<ways, 1, 1>(a, b) : add_in_integers<1, ways, 1>(a, b);
     } else {
@@ -120,7 +98,8 @@ class BlockRun {
   /// Returns false, with `to` as it was, if a sum may have wrapped around or a result overflowed.
   HWY_INLINE bool leave(Patch& to) const {
     const Ints too_high = field_of(smaller(plan_.max_exponent + lift, 127));
-    if (!hn::AllTrue(di, (widest_ & ints(~quick_max_sum)) == ints(0)) || any(highest_ > too_high - ints(1))) {
+    if (!hn::AllTrue(di, (widest_ & ints(~quick_max_sum)) == ints(0)) ||
+        any(highest_ > too_high - ints(1))) {
       return false;
     }
     for_each_vector(extent_, [&](std::size_t i, std::size_t j) HWY_ATTR {
@@ -181,7 +160,8 @@ class BlockRun {
           sum[n] = truncate(c * scale[n]);
         }
         for (std::size_t k = 0; k < length;) {
-          TCEMU_ROLLED for (const std::size_t end = smaller(k + stretch, length); k < end; k += unroll) {
+          TCEMU_ROLLED for (const std::size_t end = smaller(k + stretch, length); k < end;
+                            k += unroll) {
             TCEMU_UNROLLED for (std::size_t m = 0; m < unroll * count; ++m) {
               const std::size_t at = (k + m / count) * strip_width;
               const std::size_t n = m % count;
@@ -212,7 +192,10 @@ class BlockRun {
   /// whose last bit is the window's, with the sign of the next term. Rounding down, one fused
   /// multiply-add of magnitudes then cuts that term toward zero.
   template <std::size_t height, std::size_t width>
-  HWY_NOINLINE void add_in_floats(std::size_t length) {
+  HWY_NOINLINE void add_in_floats(const PackedBlock& a, const PackedBlock& b) {
+    const std::size_t length = a.length;
+    const SignlessRow* of_a = a.signless;
+    const SignlessRow* of_b = b.signless;
     constexpr std::size_t count = height * width;
     const bool rounds = plan_.ordinary.rounds;
     const Extent extent = extent_;
@@ -230,11 +213,14 @@ class BlockRun {
           TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
             const std::size_t row = i + n / width;
             const std::size_t col = j + n % width * lanes;
-            sum[n] = hn::MulAdd(floats(a_.magnitudes[k][row]), load(&b_.magnitudes[k][col]),
-                                flipped(sum[n], floats(a_.flips[k][row]), load(&b_.flips[k][col])));
+            sum[n] =
+                hn::MulAdd(floats(of_a[k].magnitudes[row]), load(&of_b[k].magnitudes[col]),
+                           flipped(sum[n], floats(of_a[k].flips[row]), load(&of_b[k].flips[col])));
           }
         }
-        TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) { sum[n] = hn::Abs(sum[n]) - offset[n]; }
+        TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
+          sum[n] = hn::Abs(sum[n]) - offset[n];
+        }
         finish<height, width>(sum, i, j, rounds, true, highest);
       }
     }
@@ -243,8 +229,8 @@ class BlockRun {
 
   static HWY_INLINE Floats flipped(Floats x, Floats once, Floats twice) {
 #if HWY_TARGET == HWY_AVX3
-    return from_bits(
-        Ints{_mm512_ternarylogic_epi32(bits_of(x).raw, bits_of(once).raw, bits_of(twice).raw, 0x96)});
+    return from_bits(Ints{
+        _mm512_ternarylogic_epi32(bits_of(x).raw, bits_of(once).raw, bits_of(twice).raw, 0x96)});
 #else
     return hn::Xor(x, hn::Xor(once, twice));
 #endif
@@ -278,8 +264,6 @@ class BlockRun {
   Ints highest_;
   Patch sums_;
   Gaps gaps_;
-  Unsigned a_;
-  Unsigned b_;
 };
 
 }  // namespace

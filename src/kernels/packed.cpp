@@ -25,7 +25,8 @@ HWY_INLINE void store_gaps(Ints gap, Side side, std::size_t k, std::size_t j, Wo
 }
 
 /// In one pass, on trust. Returns false if the block turns out not to be ordinary.
-bool pack_ordinary(const Model& model, Layout from, Side side, std::size_t width, PackedBlock& block) {
+bool pack_ordinary(const Model& model, Layout from, Side side, std::size_t width,
+                   PackedBlock& block) {
   const PackedBlock out = block;
   const Ints first_special = ints(static_cast<int>(from.max_finite()) + 1);
   Ints least_gap = ints(0);
@@ -51,7 +52,7 @@ bool pack_ordinary(const Model& model, Layout from, Side side, std::size_t width
       store_gaps(hn::IfThenElse(zero, ints(zero_gap), gap), side, k, j, out.gaps);
     }
     store(ints(ordinary_top), &out.exponents[0][j]);
-    if (any(hn::Or(least_gap < ints(0), spread > ints(ordinary_top - ordinary_bottom))) ||
+    if (any(hn::Or(least_gap<ints(0), spread> ints(ordinary_top - ordinary_bottom))) ||
         !hn::AllTrue(di, highest < first_special)) {
       return false;
     }
@@ -61,10 +62,23 @@ bool pack_ordinary(const Model& model, Layout from, Side side, std::size_t width
   return true;
 }
 
-void pack_products(const Model& model, Layout from, Side side, std::size_t width, PackedBlock& block) {
+void take_out_signs(std::size_t width, PackedBlock block) {
+  for (std::size_t j = 0; j < width; j += lanes) {
+    Floats last = floats(0);
+    for (std::size_t k = 0; k < block.length; ++k) {
+      const Floats x = load(&block.values[k][j]);
+      store(hn::Abs(x), &block.signless[k].magnitudes[j]);
+      store(hn::And(hn::Xor(x, last), floats(-0.0F)), &block.signless[k].flips[j]);
+      last = x;
+    }
+  }
+}
+
+void pack_products(const Model& model, Layout from, Side side, std::size_t width,
+                   PackedBlock& block) {
   const Layout scale_layout = layout(model.scale);
   const PackedBlock out = block;
-Ints top_of_all = ints(no_floor);
+  Ints top_of_all = ints(no_floor);
   Ints least_top = ints(-no_floor);
   Ints spread = ints(0);
   Mask special = ints(0) > ints(0);
@@ -160,7 +174,8 @@ void pack_groups(const Model& model, std::size_t width, PackedBlock& block) {
 
 }  // namespace
 
-void pack_block(const Model& model, Format format, Side side, std::size_t width, PackedBlock& block) {
+void pack_block(const Model& model, Format format, Side side, std::size_t width,
+                PackedBlock& block) {
   if (model.rule == Rule::grouped) {
     pack_groups(model, round_up(width, step), block);
     return;
@@ -169,6 +184,8 @@ void pack_block(const Model& model, Format format, Side side, std::size_t width,
   block.is_ordinary = pack_ordinary(model, layout(format), side, width, block);
   if (!block.is_ordinary) {
     pack_products(model, layout(format), side, width, block);
+  } else if (block.signless != nullptr) {
+    take_out_signs(width, block);
   }
 }
 
@@ -178,7 +195,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tcemu::detail {
 
-void pack_block(const Model& model, Format format, Side side, std::size_t width, PackedBlock& block) {
+void pack_block(const Model& model, Format format, Side side, std::size_t width,
+                PackedBlock& block) {
   TCEMU_DISPATCH(pack_block)(model, format, side, width, block);
 }
 

@@ -31,20 +31,30 @@ inline constexpr std::size_t max_groups = 4;
 /// Under Rule::grouped, values hold their scale, as far as this power of two either way.
 inline constexpr int max_folded_exponent = 40;
 
+/// Values with their signs taken out: each magnitude, and a sign bit that is set where the sign
+/// differs from the last row's.
+struct SignlessRow {
+  Lanes<float> magnitudes;
+  Lanes<float> flips;
+  std::array<float, 16> padding;  ///< Spreads a column over the sets of the cache.
+};
+
 struct PackedBlock {
   std::size_t length = 0;        ///< Values in each lane; `codes` and `values` have that many rows.
   Words* codes = nullptr;        ///< The inputs as they came, for the scalar rule.
   Words* scale_codes = nullptr;  ///< A row for every 16 values, or one for the block.
   Lanes<float>* values = nullptr;
 
-  /// Rule::block. On side B, a byte for each value: see GapRow. On side A, a row for each k, with the
-  /// byte repeated through a word: processors broadcast a word from memory for free.
+  /// Rule::block. On side B, a byte for each value: see GapRow. On side A, a row for each k, with
+  /// the byte repeated through a word: processors broadcast a word from memory for free.
   /// Rule::grouped. A row for each group, with a bit set for every nonzero value.
   Words* gaps = nullptr;
 
   /// Rule::block: each lane's largest exponent, with its scale's. Rule::grouped: a row for each
   /// group with its scale's exponent, then one for each with what the values do not hold of that.
   Lanes<std::int32_t>* exponents = nullptr;
+
+  SignlessRow* signless = nullptr;  ///< For ordinary blocks, if the model has a short window.
 
   // Over all lanes, to choose the kernel's path.
   int top = 0;  ///< The largest and the least exponent of the lanes or groups.
@@ -58,6 +68,7 @@ struct PackedBlock {
 };
 
 /// Fills in a block from its codes, which have the given format, for at least `width` lanes.
-void pack_block(const Model& model, Format format, Side side, std::size_t width, PackedBlock& block);
+void pack_block(const Model& model, Format format, Side side, std::size_t width,
+                PackedBlock& block);
 
 }  // namespace tcemu::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/plan.hpp"
 #include "kernels/views.hpp"
 #include "tcemu/detail/chain.hpp"
 
@@ -37,7 +38,8 @@ Panel::Panel(const Model& model, Side side, Side role)
 
 std::size_t Panel::find(const BlockSource& source) const {
   const bool is_new = source.first + static_cast<std::size_t>(source.turn) >= frontier_;
-  const auto place = is_new ? reserved_.end() : std::find(reserved_.begin(), reserved_.end(), source);
+  const auto place =
+      is_new ? reserved_.end() : std::find(reserved_.begin(), reserved_.end(), source);
   return static_cast<std::size_t>(place - reserved_.begin());
 }
 
@@ -61,6 +63,7 @@ void Panel::pack(const Region& where) {
   grow(blocks_, count + 1);  // strip() takes an address even if there are no slots.
   grow(codes_, count * longest_);
   grow(values_, count * longest_);
+  grow(signless_, has_short_window(model_) ? count * longest_ : 0);
   grow(gaps_, count * gap_rows_);
   grow(scale_codes_, count * groups_);
   grow(exponents_, 2 * count * groups_);
@@ -77,7 +80,8 @@ void Panel::pack(const Region& where) {
              .scale_codes = &scale_codes_[index * groups_],
              .values = &values_[index * longest_],
              .gaps = &gaps_[index * gap_rows_],
-             .exponents = &exponents_[2 * index * groups_]};
+             .exponents = &exponents_[2 * index * groups_],
+             .signless = signless_.empty() ? nullptr : &signless_[index * longest_]};
     fill_block(source, strip, block);
   }
   packed_.swap(reserved_);
@@ -106,7 +110,7 @@ const Words* Panel::staged_rows(const Operand& operand, std::size_t k, Region st
 }
 
 void Panel::fill_block(const BlockSource& source, const Region& strip, PackedBlock& block) {
-    const auto k_of = [&](std::size_t i) {
+  const auto k_of = [&](std::size_t i) {
     return source.first +
            static_cast<std::size_t>(product_in_turn(model_, source.turn + static_cast<int>(i)));
   };
@@ -129,7 +133,7 @@ void Panel::fill_block(const BlockSource& source, const Region& strip, PackedBlo
                 {model_.scale}, &block.scale_codes[group]);
     }
   }
-if (model_.rule == Rule::fma_chain) {
+  if (model_.rule == Rule::fma_chain) {
     block.length = std::min(block.length, source.end - source.first);  // Zeros could undo a -0.
   } else {
     pack_block(model_, widened_, role_, strip.cols, block);

@@ -76,7 +76,7 @@ class Panel {
   std::size_t groups_;   ///< Rows of scales and exponents in a block, at most.
   std::size_t gap_rows_;
   std::size_t slots_ = 0;
-  std::size_t frontier_ = 0;  ///< Every reserved block starts before this k.
+  std::size_t frontier_ = 0;   ///< Every reserved block starts before this k.
   std::vector<Stage> stages_;  ///< One for each operand.
   std::vector<BlockSource> reserved_;
   std::vector<BlockSource> packed_;
@@ -84,6 +84,7 @@ class Panel {
   std::vector<Words> codes_;
   std::vector<Words> scale_codes_;
   std::vector<Lanes<float>> values_;
+  std::vector<SignlessRow> signless_;
   std::vector<Words> gaps_;
   std::vector<Lanes<std::int32_t>> exponents_;
 };

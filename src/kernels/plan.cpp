@@ -36,9 +36,7 @@ OrdinaryPlan plan_ordinary(const Model& model, Format c, int c_shift) {
   const std::int64_t bound = sum_bound(model, length + 1);
   OrdinaryPlan plan{};
   plan.floor = std::max(model.floor, -126);
-  const bool small_products =  // They leave room for an offset 2^23 times as large.
-      layout(model.a).exponent_bits <= 5 && layout(model.b).exponent_bits <= 5 && model.scale_block == 0;
-  plan.short_window = small_products && bound < 1 << 22 && length <= static_cast<int>(longest_short_block);
+  plan.short_window = has_short_window(model);
   if (bound >= std::int64_t{1} << 31) {
     plan.checked_every = std::size_t{1} << (29 - model.window);
   }
@@ -48,7 +46,8 @@ OrdinaryPlan plan_ordinary(const Model& model, Format c, int c_shift) {
   plan.mode = plan.short_window ? FE_DOWNWARD : FE_TOWARDZERO;
   if (by_conversion && model.rounding == Rounding::nearest_even) {
     plan.mode = FE_TONEAREST;
-  } else if (by_conversion && (model.rounding == Rounding::up || model.rounding == Rounding::down)) {
+  } else if (by_conversion &&
+             (model.rounding == Rounding::up || model.rounding == Rounding::down)) {
     plan.mode = model.rounding == Rounding::up ? FE_UPWARD : FE_DOWNWARD;
   } else {
     plan.rounds = !is_f32 || model.rounding != Rounding::toward_zero;
@@ -60,6 +59,12 @@ OrdinaryPlan plan_ordinary(const Model& model, Format c, int c_shift) {
 }
 
 }  // namespace
+
+bool has_short_window(const Model& model) {
+  return model.rule == Rule::block && model.scale_block == 0 && model.window < 22 &&
+         layout(model.a).exponent_bits <= 5 && layout(model.b).exponent_bits <= 5 &&
+         sum_bound(model, std::min(model.block, model.k) + 1) < 1 << 22;
+}
 
 std::optional<Plan> make_plan(const Model& model, Format c, int c_shift) {
   const Layout d = layout(model.d);

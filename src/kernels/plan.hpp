@@ -18,15 +18,16 @@ inline constexpr int quick_offset = 16;
 inline constexpr std::size_t quick_run = 16;
 inline constexpr std::int32_t quick_max_sum = (1 << 30) - 1;
 
-/// The most products in a block whose sum is kept in a float.
-inline constexpr std::size_t longest_short_block = 32;
+/// Whether a block's sum has at most 22 bits, and its products leave room in a float's range for an
+/// offset 2^23 times as large.
+bool has_short_window(const Model& model);
 
 /// How add_ordinary() runs the model.
 struct OrdinaryPlan {
   bool possible;
-  bool short_window;  ///< A block's sum has at most 22 bits.
-  bool rounds;        ///< Otherwise the conversion to float finishes a block, and a mask.
-  int mode;           ///< The processor's rounding mode, as in <cfenv>.
+  bool short_window;
+  bool rounds;  ///< Otherwise the conversion to float finishes a block, and a mask.
+  int mode;     ///< The processor's rounding mode, as in <cfenv>.
   int floor;
   std::size_t checked_every;  ///< Products between checks of the sum; 0 if it cannot wrap around.
 };

@@ -120,7 +120,7 @@ void Tile::run_patch(const Region& where) {
       std::fesetround(wanted);
     }
   };
-    const PackedBlock* a = a_.strip(shape_ == Shape::paired ? b_strip : a_strip);
+  const PackedBlock* a = a_.strip(shape_ == Shape::paired ? b_strip : a_strip);
   const PackedBlock* b =
       packed_b_ != nullptr ? packed_b_->strip(where.col / strip_width) : b_.strip(b_strip);
   std::size_t products = 0;
@@ -158,7 +158,7 @@ void Tile::run_patch(const Region& where) {
 void Tile::collect_run(std::size_t first, const PackedBlock* a, const PackedBlock* b) {
   run_.clear();
   for (const Operation& next : std::span(queue_).subspan(first)) {
-        if (next.step || tracer_ || shape_ == Shape::paired) {
+    if (next.step || tracer_ || shape_ == Shape::paired) {
       return;
     }
     const std::optional<Plan>& plan = next.entry->plan;
@@ -168,7 +168,7 @@ void Tile::collect_run(std::size_t first, const PackedBlock* a, const PackedBloc
         !b[next.b_slot].is_ordinary || (!run_.empty() && !continues)) {
       return;
     }
-run_.push_back({&a[next.a_slot], &b[next.b_slot]});
+    run_.push_back({&a[next.a_slot], &b[next.b_slot]});
   }
 }
 
@@ -182,7 +182,8 @@ void Tile::run_block(const Entry& entry, const PackedBlock& a, const PackedBlock
   } else if (model_.rule == Rule::grouped) {
     add_groups(*entry.plan, a, b, sums, extent);
     return;
-  } else if ((shape_ == Shape::paired ? add_paired_products : add_products)(*entry.plan, a, b, sums, extent, undecided_)) {
+  } else if ((shape_ == Shape::paired ? add_paired_products : add_products)(*entry.plan, a, b, sums,
+                                                                            extent, undecided_)) {
     return;
   }
   for (std::size_t i = 0; i < extent.rows; ++i) {

@@ -249,7 +249,7 @@ void check_product(const ConstMatrixView& a, const ConstMatrixView& b, const Con
   check_view("D", d, a.rows, b.cols, d.batches);
   const bool repeats = (d.rows > 1 && d.row_stride == 0) || (d.cols > 1 && d.col_stride == 0) ||
                        (d.batches > 1 && d.batch_stride == 0);
-  if (repeats && d.rows != 0 && d.cols != 0) {
+  if (repeats && d.rows != 0 && d.cols != 0 && d.batches != 0) {
     fail("D has a stride of zero, so its elements would overwrite each other");
   }
 }

@@ -41,7 +41,9 @@ class Element:
         self.sign = 1 << (self.exponent_bits + self.fraction_bits + self.offset)
         self.bias = (1 << (self.exponent_bits - 1)) - 1
         self.one = self.bias << (self.fraction_bits + self.offset)
-        self.mask = {"e2m1": 0xF, "e2m3": 0x3F, "e3m2": 0x3F}.get(self.read_as, (1 << self.word_bits) - 1)
+        self.mask = {"e2m1": 0xF, "e2m3": 0x3F, "e3m2": 0x3F}.get(
+            self.read_as, (1 << self.word_bits) - 1
+        )
 
     def near_one(self, source, binades, count):
         highest = (1 << self.exponent_bits) - (2 if self.format in WITH_INF else 1)
@@ -84,8 +86,12 @@ class Run:
         depth = self.k * self.steps
         elements = self.a, self.b, self.c
         arrays = []
-        for element, shape in zip(elements, [(self.m, depth), (self.n, depth), (self.m, self.n)], strict=True):
-            words = bulk.integers(0, 2**element.word_bits, (drawn + len(directed), *shape), np.uint64)
+        for element, shape in zip(
+            elements, [(self.m, depth), (self.n, depth), (self.m, self.n)], strict=True
+        ):
+            words = bulk.integers(
+                0, 2**element.word_bits, (drawn + len(directed), *shape), np.uint64
+            )
             words[drawn:] = 0
             arrays.append(words.astype(np.uint32))
 
@@ -105,7 +111,11 @@ class Run:
         return arrays
 
     def _c_bits(self, value):
-        return np.float32(value).view(np.uint32) if self.c.format == "f32" else np.float16(value).view(np.uint16)
+        return (
+            np.float32(value).view(np.uint32)
+            if self.c.format == "f32"
+            else np.float16(value).view(np.uint16)
+        )
 
     def _f16_corners(self):
         """Each is a list of products, and the bits of c."""
@@ -113,7 +123,9 @@ class Run:
             return []
         corners = []
         if self.c.format == "f32":
-            corners.append(([(-(2**13), 2**10), (-0.5, 1), (-0.25, 1), (-0.125, 1)], self._c_bits(2**23)))
+            corners.append(
+                ([(-(2**13), 2**10), (-0.5, 1), (-0.25, 1), (-0.125, 1)], self._c_bits(2**23))
+            )
         corners.append(([(1025 / 2**22, 1027 / 2**22)], 0))
         if self.cases != "early":
             corners.append(([(2**-12, 2**-13), (2**-24, 2**-19)], 0))
@@ -139,7 +151,13 @@ class Run:
     def _scale_corners(self):
         """Each is the scale of a, that of b, the bits of c, and how many products are 1 * 1."""
         if self.scale == "ue8m0":
-            return [(52, 52, 0, 64), (254, 254, 0, 64), (191, 192, 0, 1), (255, 127, 0, 64), (127, 127, 1, 64)]
+            return [
+                (52, 52, 0, 64),
+                (254, 254, 0, 64),
+                (191, 192, 0, 1),
+                (255, 127, 0, 64),
+                (127, 127, 1, 64),
+            ]
         odd_scales = [(0xB8, 0), (0x80, 0x3F800000), (0x7F, 0), (0xFF, 0), (0, 0x80000000)]
         return [(scale, 56, c, 64) for scale, c in odd_scales] + [(1, 3, 0, 64), (56, 56, 1, 64)]
 
@@ -153,7 +171,9 @@ class Run:
         b = bulk.integers(0, 256, (count, self.n, self.k * steps), np.uint8)
         c = bulk.integers(0, 2**32, (count, self.m, self.n), np.uint64).astype(np.uint32)
         of_a = bulk.integers(0, 256, (count, self.m, blocks), np.uint8)
-        of_b = bulk.integers(0, 256, (count, self.n, blocks) if whole else (count, blocks, self.n), np.uint8)
+        of_b = bulk.integers(
+            0, 256, (count, self.n, blocks) if whole else (count, blocks, self.n), np.uint8
+        )
 
         third = self.tiles // 3
         for tile in range(third, self.tiles):
@@ -162,7 +182,10 @@ class Run:
         for tile in range(2 * third, self.tiles):
             a[tile].flat = self.a.near_one(single, 1, a[tile].size)
             b[tile].flat = self.b.near_one(single, 1, b[tile].size)
-            values = [single.choice((-1, 1)) * math.ldexp(1 + single.random(), single.randint(-3, 3)) for _ in range(c[tile].size)]
+            values = [
+                single.choice((-1, 1)) * math.ldexp(1 + single.random(), single.randint(-3, 3))
+                for _ in range(c[tile].size)
+            ]
             c[tile].flat = np.float32(values).view(np.uint32)
         if whole:
             return a, b, c, of_a, of_b

@@ -9,17 +9,12 @@ from runs import read_runs
 import tcemu
 
 RUNS = read_runs()
-CHOSEN = [
-    run
-    for i, run in enumerate(RUNS)
-    if i % 6 == 0 or run.cases == "ties" or run is RUNS[-1] or os.environ.get("TCEMU_DIGESTS") == "all"
-]
+ONE_OF_EACH_KIND = {(run.gpu, run.cases, run.scale): run for run in RUNS}.values()
+CHOSEN = RUNS if os.environ.get("TCEMU_DIGESTS") == "all" else list(ONE_OF_EACH_KIND)
 
 
-def test_the_subset_covers_every_gpu_and_kind_of_run():
+def test_no_run_is_missing():
     assert len(RUNS) == 66
-    for key in ["gpu", "cases", "scale"]:
-        assert {getattr(run, key) for run in CHOSEN} == {getattr(run, key) for run in RUNS}
 
 
 @pytest.mark.parametrize("run", CHOSEN, ids=lambda run: run.name)
@@ -29,5 +24,7 @@ def test_the_output_hashes_to_the_gpus(run):
     if scales:
         options["block_scales"] = scales[0], scales[1].swapaxes(1, 2)
         options |= {"scale": run.scale, "scale_block": run.k // run.scales_per_step}
-    d = tcemu.matmul(a, b.swapaxes(1, 2), c, run.gpu, instruction="mma", k=run.k, bits=True, **options)
+    d = tcemu.matmul(
+        a, b.swapaxes(1, 2), c, run.gpu, instruction="mma", k=run.k, bits=True, **options
+    )
     assert hashlib.sha256(d.astype(d.dtype.newbyteorder("<")).tobytes()).hexdigest() == run.digest

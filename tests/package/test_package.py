@@ -32,6 +32,11 @@ def test_find_package(root, prefix, tmp_path):
     assert output == "0x1.200002p+1 0x1.200002p+1\n"
 
 
+def test_the_command_needs_only_the_c_library(build):
+    needed = re.findall(r"NEEDED.*\[(\w+)", run("readelf", "-d", build / "tcemu"))
+    assert "libc" in needed and set(needed) <= {"libc", "libm", "ld"}
+
+
 def test_add_subdirectory(root, tmp_path):
     output = build_consumer(
         root, tmp_path / "user", f"-DTCEMU_SOURCE={root}", "-DCMAKE_CXX_FLAGS=-ffast-math"

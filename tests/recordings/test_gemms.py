@@ -25,3 +25,11 @@ def test_every_recorded_gemm_matches(tcemu, recordings):
         command = f"gemm --gpu {job['gpu']} --recipe cublas-fp8 {flags_of(job)} {kernel} -o d.npy"
         tcemu.ok(command, folder / "a.npy", folder / "b.npy")
         assert_array_equal(np.load("d.npy"), np.load(folder / "d.npy"), folder.name, strict=True)
+
+
+def test_every_recorded_gemm_is_identified(tcemu, recordings):
+    for folder, job in jobs(recordings):
+        found = tcemu.json(f"identify {flags_of(job)}", *(folder / f"{x}.npy" for x in "abd"))
+        keys = ["architecture", "recipe", "split_k", "promote"]
+        recorded = ["hopper", "cublas-fp8", job["splits"], 0 if job["fast_accum"] else 128]
+        assert recorded in [[match[key] for key in keys] for match in found["matches"]], folder.name

@@ -22,7 +22,8 @@ auto by(const Recipe& recipe) {
     return [recipe, &p](int threads) {
       gemm(recipe, matrix_view(p.a.data(), p.m, p.k).batched(p.batches),
            matrix_view(p.b.data(), p.k, p.n).batched(p.batches),
-           matrix_view(p.d.data(), p.m, p.n).batched(p.batches), {.execution = {.threads = threads}});
+           matrix_view(p.d.data(), p.m, p.n).batched(p.batches),
+           {.execution = {.threads = threads}});
     };
   };
 }
@@ -63,15 +64,16 @@ void add_models(std::vector<Case>& cases) {
   }
 }
 
-void add_recipes(std::vector<Case>& cases, const char* gpu, std::initializer_list<const char*> names) {
+void add_recipes(std::vector<Case>& cases, const char* gpu,
+                 std::initializer_list<const char*> names) {
   for (const char* name : names) {
     const Recipe recipe = find_recipe(name, gpu);
     Case& added = cases.emplace_back(
         Case{concat(recipe.model.origin.architecture, " recipe ", name), by(recipe)});
     if (recipe.model.scale_block == 0 && recipe.model.rule == Rule::block) {
       added.rival = by(recipe.model);
-      added.count = static_cast<double>(
-          detail::parse_program(recipe).count(detail::Action::Kind::multiply));
+      added.count =
+          static_cast<double>(detail::parse_program(recipe).count(detail::Action::Kind::multiply));
       added.rival_name = concat(added.count, " plain");
     }
   }
@@ -82,8 +84,10 @@ void add_custom_models(std::vector<Case>& cases) {
     Model model = h100;
     model.*field = value;
     model.k = model.block;
-    cases.push_back({.name = concat("custom ", name, " ", value), .prepare = by(model),
-                     .rival = by(h100), .rival_name = "H100's"});
+    cases.push_back({.name = concat("custom ", name, " ", value),
+                     .prepare = by(model),
+                     .rival = by(h100),
+                     .rival_name = "H100's"});
   };
   for (const int block : {12, 64}) {
     add("block", &Model::block, block);
@@ -112,17 +116,25 @@ Case with_data(const std::string& name, bool both, const Change& change) {
     const auto normal = std::make_shared<Problem>(Shape(p));
     return [normal, run = by(h100)(*normal)](int threads) { run(threads); };
   };
-  return {.name = "data " + name, .prepare = prepare, .rival = on_normal_data, .rival_name = "normal data"};
+  return {.name = "data " + name,
+          .prepare = prepare,
+          .rival = on_normal_data,
+          .rival_name = "normal data"};
 }
 
 void add_hard_data(std::vector<Case>& cases) {
   using Word = std::uint32_t;
-  cases.push_back(with_data("half zeros", true, [](float x, auto, Word r) { return r % 2 == 0 ? x : 0; }));
-  cases.push_back(with_data("gradients near 1e-30", false, [](float x, auto, Word) { return x * 1e-30F; }));
-  cases.push_back(with_data("outliers", true, [](float x, auto, Word r) { return r % 1000 == 0 ? x * 1000 : x; }));
-  cases.push_back(with_data("one NaN row", false, [](float x, std::size_t row, Word) { return row == 5 ? NAN : x; }));
+  cases.push_back(
+      with_data("half zeros", true, [](float x, auto, Word r) { return r % 2 == 0 ? x : 0; }));
+  cases.push_back(
+      with_data("gradients near 1e-30", false, [](float x, auto, Word) { return x * 1e-30F; }));
+  cases.push_back(with_data("outliers", true,
+                            [](float x, auto, Word r) { return r % 1000 == 0 ? x * 1000 : x; }));
+  cases.push_back(with_data("one NaN row", false,
+                            [](float x, std::size_t row, Word) { return row == 5 ? NAN : x; }));
 
-  Case raw = with_data("raw bits", true, [](float, auto, Word r) { return std::bit_cast<float>(r << 16); });
+  Case raw = with_data("raw bits", true,
+                       [](float, auto, Word r) { return std::bit_cast<float>(r << 16); });
   raw.reshape = [](Shape) { return Shape{256, 256, 256}; };
   raw.rival = by_scalar_rule(1024);
   raw.rival_name = "the scalar rule";
@@ -138,12 +150,20 @@ void add_shapes(std::vector<Case>& cases) {
     };
   };
   cases.push_back({"shape M = 1, prepacked", prepacked,
-                   [](Shape s) { return Shape{1, s.n, s.k}; }, by(h100), "not prepacked"});
-  cases.push_back({"shape 10 x 10 x 10^6", by(h100), [](Shape) { return Shape{10, 10, 1000000}; },
+                   [](Shape s) {
+                     return Shape{1, s.n, s.k};
+                   },
+                   by(h100), "not prepacked"});
+  cases.push_back({"shape 10 x 10 x 10^6", by(h100),
+                   [](Shape) {
+                     return Shape{10, 10, 1000000};
+                   },
                    by_scalar_rule(1), "the scalar rule", 100});
   cases.push_back({"shape 10^6 dot products of 16", by(h100),
-                   [](Shape) { return Shape{1, 1, 16, 1000000}; }, by_scalar_rule(100000),
-                   "the scalar rule", 10});
+                   [](Shape) {
+                     return Shape{1, 1, 16, 1000000};
+                   },
+                   by_scalar_rule(100000), "the scalar rule", 10});
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ double seconds(const std::function<void()>& action) {
 void sgemm(Problem& p) {
   const auto [m, n, k] = std::array{static_cast<int>(p.m), static_cast<int>(p.n),  //
                                     static_cast<int>(p.k)};
-    for (std::size_t i = 0; i < p.batches; ++i) {
+  for (std::size_t i = 0; i < p.batches; ++i) {
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, &p.a[i * p.m * p.k], k,
                 &p.b[i * p.k * p.n], n, 0, &p.d[i * p.m * p.n], n);
   }
@@ -48,7 +48,7 @@ void time_case(const Case& subject, const Shape& shape, const Settings& settings
   }
   const Run run = subject.prepare(problem);
   const Run rival = subject.rival ? subject.rival(problem) : Run{};
-double baseline = 1e30;
+  double baseline = 1e30;
   double single = 1e30;
   double threaded = 1e30;
   double plain = 1e30;

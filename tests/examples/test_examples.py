@@ -1,0 +1,58 @@
+"""The examples at their small size, and the Python samples of the manual."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+pytest.importorskip("torch")
+
+
+@pytest.fixture
+def table(root, tmp_path):
+    def run(name):
+        command = [sys.executable, root / f"docs/examples/{name}.py", "--small"]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        if "couldn't connect" in result.stderr:
+            pytest.skip("the model cannot be downloaded")
+        assert result.returncode == 0, result.stderr
+        assert name == "accuracy" or (tmp_path / f"{name}.png").stat().st_size > 1000
+        return [line.strip("| ").split(" | ") for line in result.stdout.splitlines()[2:]]
+
+    return run
+
+
+def test_more_words_are_more_accurate(table):
+    on_b200 = {row[0]: float(row[-2]) for row in table("multiword")}
+    assert on_b200["1 x bf16"] > 50 * on_b200["2 x bf16"]
+    assert on_b200["1 x e5m2"] > 50 * on_b200["4 x e5m2"]
+
+
+def test_dynamics(table):
+    assert [row[0] for row in table("dynamics")] == ["FP32", "TF32", "TF32x3", "BF16x9"]
+
+
+def test_fp4_rollouts_stray_further_than_another_gpus(table):
+    gaps = [float(row[2]) for row in table("rollouts")]
+    assert gaps[4] > 2 * gaps[0]
+
+
+def test_split_recipes_come_near_fp32(table):
+    errors = {
+        row[0].split("`")[-2]: float(row[1]) + float(row[-1])
+        for row in table("accuracy")
+        if "`" in row[0]
+    }
+    assert (
+        max(errors["tf32x3"], errors["bf16x9"]) < 2 * errors["fp32"] < errors["cutlass-tf32"] / 100
+    )
+
+
+def test_the_samples_of_the_manual_run(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pages = [root / "README.md", *root.glob("docs/*.md")]
+    samples = [re.findall(r"```python\n(.*?)```", page.read_text(), re.S) for page in pages]
+    assert any(samples)
+    for of_one_page in samples:
+        exec("\n".join(of_one_page), {})
