@@ -26,7 +26,7 @@ function(tcemu_add_unit target name)
   target_sources(${target} PRIVATE ${file})
   if(unit_COLD AND CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     set_property(SOURCE ${file} TARGET_DIRECTORY ${target}
-                 PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+                 PROPERTY COMPILE_OPTIONS $<IF:$<CONFIG:Debug,None>,-O0,-Os>)
   endif()
 endfunction()
 

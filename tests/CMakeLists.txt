@@ -37,9 +37,15 @@ else()
 endif()
 # Optimising Catch2's macros takes longer than running them.
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_compile_options(tcemu_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O1>)
+target_compile_options(tcemu_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-Og>)
 
-foreach(tag convert dot models oracle kernels gemm io recipes analysis identify)
+set(tags analysis conform dot gemm generators io kernels models recipes)
+# The long searches run the same code as the short ones, and would take minutes under a sanitizer.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  list(APPEND tags changes convert discover identify kernels-sweep oracle recovery-built-in
+       recovery-random)
+endif()
+foreach(tag ${tags})
   add_test(NAME ${tag} COMMAND tcemu_tests [${tag}])
 endforeach()
 

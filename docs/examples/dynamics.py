@@ -106,7 +106,7 @@ def main() -> None:
     print("|---" * 6 + "|")
     for name, (gpu, recipe) in MODES.items():
         with emulate(gpu, recipe):
-            states = trajectory(potential, start, velocity, 100 if arguments.small else 10000)
+            states = trajectory(potential, start, velocity, 100 if arguments.small else 3000)
             largest = relaxation(potential, start, 100 if arguments.small else 500)
         energy = np.array(
             [float(in_doubles(torch.pdist(x)).sum() + v.square().sum() / 2) for x, v in states]

@@ -1,4 +1,4 @@
-"""How far a generator's log-probabilities lie from its trainer's, on distilgpt2. See rollouts.md."""
+"""A generator's log-probabilities against its trainer's, on distilgpt2. See rollouts.md."""
 
 import argparse
 import contextlib
@@ -118,7 +118,8 @@ def main() -> None:
         low, high = gaps.exp().quantile(torch.tensor([0.01, 0.99]))
         clipped = ((gaps.exp() - 1).abs() > 0.2).float().mean()
         print(
-            f"| {generator} | {trainer} | {gaps.abs().mean():.3f} | {gaps.abs().max():.2f} | {low:.2f} to {high:.2f} | {clipped:.1%} |"
+            f"| {generator} | {trainer} | {gaps.abs().mean():.3f} | {gaps.abs().max():.2f} | "
+            f"{low:.2f} to {high:.2f} | {clipped:.1%} |"
         )
         axes.ecdf(gaps.abs().clamp(min=1e-4), label=f"{generator} against {trainer}")
     axes.set(xscale="log", xlabel="|gap in log-probability|", ylabel="share of tokens below")

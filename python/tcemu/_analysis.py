@@ -80,7 +80,7 @@ def explain(
     blocks: int = 4,
     **options: Any,
 ) -> Explanation:
-    """Traces matmul(a, b, c, ...)[at]. Of a long chain, the `blocks` that lost the most are kept."""
+    """Traces matmul(a, b, c, ...)[at]. Of a long chain, the worst `blocks` are kept."""
     x = Operands(a, b, c, bias)
     index = tuple(np.atleast_1d(at))
     if len(index) != len(x.shape) or not all(
@@ -165,7 +165,7 @@ def identify(
     threads: int = 0,
     **known: Any,
 ) -> Identification:
-    """Searches for what gives `observed` from a and b; or, given only a path, a .tcv file's results.
+    """Searches for what gives `observed` from a and b; or, from a path, a .tcv file's results.
 
     What is known narrows the search: gpu, type, acc, instruction, k, out, alpha, beta, scale_a,
     scale_b, scale_result and max_split_k.

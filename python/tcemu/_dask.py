@@ -28,7 +28,8 @@ def split_product(a: Any, b: Any, c: Any, bias: Any, threads: int, options: dict
     if isinstance(a, QuantizedTensor) or isinstance(b, QuantizedTensor):
         raise Error("with Dask arrays, pass floats and a recipe that quantises them")
     a, b = da.asarray(a), da.asarray(b)
-    shapes = Operands(*(np.broadcast_to(np.zeros((), x.dtype), x.shape) for x in (a, b)))
+    like_a, like_b = (np.broadcast_to(np.zeros((), x.dtype), x.shape) for x in (a, b))
+    shapes = Operands(like_a, like_b)
     recipe = Recipe._of(shapes.recipe(options))
     dtype = matmul(np.zeros(0, a.dtype), np.zeros(0, b.dtype), recipe=recipe).dtype
 

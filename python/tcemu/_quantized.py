@@ -96,7 +96,7 @@ class QuantizedTensor:
 
     @property
     def codes(self) -> NDArray[np.uint8]:
-        """As stored, whatever `T` says: a row of bytes for each row, packed from the low bits up."""
+        """As stored, whatever `T` says: bytes for each row, packed from the low bits up."""
         data = np.frombuffer(self._core.state()[3], np.uint8)
         return data.reshape(self._core.rows, data.size // max(self._core.rows, 1))
 
@@ -117,7 +117,8 @@ class QuantizedTensor:
         return _restore, (self._core.state(), self._like, self._transposed)
 
     def __repr__(self) -> str:
-        return f"<QuantizedTensor {self.shape} of {self.format}, a {self.scale_format} per {self.block}>"
+        scales = f"a {self.scale_format} per {self.block}"
+        return f"<QuantizedTensor {self.shape} of {self.format}, {scales}>"
 
 
 def _restore(state: tuple[Any, ...], like: Any, transposed: bool) -> QuantizedTensor:

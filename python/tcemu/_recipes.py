@@ -3,7 +3,7 @@
 import functools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _core
@@ -56,7 +56,7 @@ class Model:
 
 
 class Recipe:
-    """A way to compute a product, fixed once: a name or a TOML file, and the options of matmul()."""
+    """A way to compute, fixed once: a name or a TOML file, and the options of matmul()."""
 
     def __init__(self, recipe: "str | os.PathLike[str] | Recipe" = "chain", **options: Any) -> None:
         self._core: _core.Recipe = choose_recipe({"recipe": recipe, **options})
@@ -83,7 +83,8 @@ class Recipe:
         return _parse_recipe, (self.to_toml(), self.name)
 
     def __repr__(self) -> str:
-        return f"<Recipe {self.name} on {self.architecture}, {self._core.formats[0]} into {self._core.out}>"
+        formats = f"{self._core.formats[0]} into {self._core.out}"
+        return f"<Recipe {self.name} on {self.architecture}, {formats}>"
 
 
 def _parse_recipe(toml: str, name: str) -> Recipe:
@@ -210,5 +211,5 @@ def choose_recipe(
     if model is not None and not isinstance(model, Model):
         model = Model.read(model)
     is_file = not isinstance(name, str) or name.endswith(".toml")  # It may change between calls.
-    build = _build if is_file else _build_cached
+    build: Callable[..., _core.Recipe] = _build if is_file else _build_cached
     return build(name, gpu, model, tuple(query.items()), tuple(fields.items()), formats, quantized)

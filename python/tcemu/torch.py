@@ -1,6 +1,7 @@
 """Runs an unmodified model's matrix products, forward and backward, through the emulator."""
 
 import contextlib
+import functools
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -87,6 +88,11 @@ def _settings(base: Options, own: Any) -> Options | None:
     return options
 
 
+@functools.cache
+def _is_composite(func: Any) -> bool:
+    return torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), "CompositeImplicitAutograd")
+
+
 class _Products(TorchDispatchMode):
     def __init__(
         self, options: Options, modules: Mapping[Any, Options | None], report: Report
@@ -132,7 +138,7 @@ class _Products(TorchDispatchMode):
         if op == "_scaled_mm":
             d, recipe = scaled_mm(options, *args, **kwargs)
         else:
-            c, a, b = args[:3] if op in _WITH_C else (None, *args[:2])
+            c, (a, b) = args[0] if op in _WITH_C else None, args[-2:]
             tensors = [x for x in (a, b, c) if x is not None]
             if any(x.dtype != a.dtype or x.layout != torch.strided or x.is_meta for x in tensors):
                 return None
@@ -152,9 +158,7 @@ class _Products(TorchDispatchMode):
             if (d := self.product(op, args, rest)) is not None:
                 target = args[0] if name != op else kwargs.get("out")
                 return d if target is None else target.resize_(d.shape).copy_(d)
-        elif torch._C._dispatch_has_kernel_for_dispatch_key(
-            func.name(), "CompositeImplicitAutograd"
-        ):
+        elif _is_composite(func):
             with self:  # In inference mode, linear and matmul arrive whole.
                 if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
                     return result

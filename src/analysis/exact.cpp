@@ -40,7 +40,7 @@ struct DoubleParts {
 /// Finite products are added as integers, in a bin for each exponent. That is fifty times quicker
 /// than adding each to a long float.
 BigFloat sum_of_products(std::span<const double> a, std::span<const double> b) {
-  static thread_local std::vector<Int128> bins(2 * 2048);
+  static thread_local std::vector<Int128> bins(4096);
   std::size_t lowest = bins.size();
   std::size_t highest = 0;
   double special = 0;

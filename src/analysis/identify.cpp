@@ -70,8 +70,8 @@ class Search {
     if (leaders().empty()) {
       fail("no built-in instruction takes these operands and gives this format");
     }
-    const std::size_t side = static_cast<std::size_t>(
-        std::sqrt(static_cast<double>(shape_.outputs() / (4 * leaders().size()))));
+    const std::size_t each = shape_.outputs() / (4 * leaders().size());  // A quarter of D in all.
+    const auto side = static_cast<std::size_t>(std::sqrt(static_cast<double>(each)));
     if (leaders().size() > 1 && side > probe_side) {
       test(leaders(), telling_grid(side));
     }

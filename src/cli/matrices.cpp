@@ -69,7 +69,7 @@ Matrix read_text_matrix(const std::string& name, InputFile file, const Reading& 
   TextArray text = parse_text_array(read_text(std::move(file), max_text_array_bytes),
                                     doubles ? Conversion{Format::f64} : reading.conversion, cells);
   for (const std::string& remark : text.notes) {
-    note(name + ": " + remark);
+    note(concat(name, ": ", remark));
   }
   if (!reading.keep_floats && text.loaded.array.format != Format::f64) {
     note_changes(name, text.loaded);

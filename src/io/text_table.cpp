@@ -73,8 +73,8 @@ TextRow split_row(const Piece& piece, char separator) {
   for (std::size_t i = 0; i < row.cells.size(); ++i) {
     const std::string_view cell = row.cells[i];
     const bool leading_zero = i > 0 && cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
-    if (contains(cell, ",") ||
-        (separator == ',' && (leading_zero || cell.find_first_of(" \t") != nowhere))) {
+    const bool two_numbers = cell.find_first_of(" \t") != nowhere && is_digit(cell[0]);
+    if (contains(cell, ",") || (separator == ',' && (leading_zero || two_numbers))) {
       refuse_decimal_comma(piece);
     }
   }
@@ -111,7 +111,8 @@ void remove_comments(std::string& text) {
     const bool is_spreadsheet_error =
         rest.size() > 1 && rest[0] == '#' && is_letter(rest[1]) &&
         (rest.starts_with("#N/A") || contains(rest.substr(0, 8), "!"));
-    if ((rest.starts_with('#') && !is_spreadsheet_error) || rest.starts_with('%')) {
+    if ((rest.starts_with('#') && !is_spreadsheet_error) || rest.starts_with('%') ||
+        rest.starts_with("```")) {
       comment = 0;
     }
     std::fill(start + static_cast<std::ptrdiff_t>(comment),
@@ -156,8 +157,9 @@ void check_ending(const Piece& rest) {
 
 /// One pair of brackets holds MATLAB's rows, or a vector that NumPy or Python broke into lines.
 std::vector<TextRow> rows_in_one_pair(const Piece& inside) {
-  std::vector<TextRow> rows;
   const std::vector<Piece> pieces = split_pieces(inside, ";\n");
+  std::vector<TextRow> rows;
+  rows.reserve(pieces.size());
   for (const Piece& piece : pieces) {
     rows.push_back(split_row(piece));
   }
@@ -224,7 +226,7 @@ TextTable read_brackets(std::string_view text, std::size_t opening) {
 
 /// A heading holds no number, but has a word. A title starts with a word, and may hold numbers if
 /// it cannot be mistaken for a row with a typing error.
-bool is_heading(std::string_view line, std::size_t width) {
+bool is_heading(std::string_view line, std::size_t width, bool may_be_title = true) {
   const std::vector<std::string_view> words = split_words(line, " \t,;\"'");
   const auto numbers = static_cast<std::size_t>(std::ranges::count_if(words, is_number));
   const auto is_word = [](std::string_view word) {
@@ -233,8 +235,8 @@ bool is_heading(std::string_view line, std::size_t width) {
   if (numbers == 0) {
     return std::ranges::any_of(words, is_word) || line.find_first_of("0123456789") == nowhere;
   }
-  return is_word(words[0]) && (words.size() != width || 2 * numbers < words.size() ||
-                               (words.size() > 2 && 2 * numbers == words.size()));
+  return may_be_title && is_word(words[0]) && 2 * numbers <= words.size() &&
+         (words.size() != width || width > 2);
 }
 
 /// pandas and R leave the first cell of the heading empty, above the rows' names.
@@ -299,15 +301,17 @@ TextTable read_lines(std::string_view text) {
   }
   const std::size_t width = split_words(lines.back().text, " \t,;\"'").size();
   bool named_rows = false;
+  bool may_be_title = true;  // Until a line has had a word for each column.
   auto first = lines.begin();
   for (; first + 1 < lines.end() && !named_rows; ++first) {
     named_rows = names_the_rows(first->text) &&
                  split_words(first->text, "\t,;\"").size() + 1 ==
                      split_words(lines.back().text, "\t,;\"").size() &&
                  (is_heading(first->text, width) || split_words(first->text, " \t,;\"")[0] == "0");
-    if (!named_rows && !is_heading(first->text, width)) {
+    if (!named_rows && !is_heading(first->text, width, may_be_title || width > 2)) {
       break;
     }
+    may_be_title = may_be_title && split_words(first->text, " \t,;\"'").size() != width;
     table.notes.push_back(concat("line ", first->line, " was skipped as a heading"));
   }
   lines.erase(lines.begin(), first);

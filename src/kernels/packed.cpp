@@ -81,7 +81,7 @@ void pack_products(const Model& model, Layout from, Side side, std::size_t width
   Ints top_of_all = ints(no_floor);
   Ints least_top = ints(-no_floor);
   Ints spread = ints(0);
-  Mask special = ints(0) > ints(0);
+  Mask special = hn::FirstN(di, 0);
 
   for (std::size_t j = 0; j < width; j += lanes) {
     Ints top = ints(from.min_exponent());
@@ -135,7 +135,7 @@ void pack_groups(const Model& model, std::size_t width, PackedBlock& block) {
   Ints top = ints(-max_folded_exponent);
   Ints least_top = ints(max_folded_exponent);
   Ints spread = ints(0);
-  Mask special = ints(0) > ints(0);
+  Mask special = hn::FirstN(di, 0);
 
   for (std::size_t j = 0; j < width; j += lanes) {
     Floats squares = floats(0);

@@ -18,7 +18,11 @@
 // The arrays of vectors in the kernels live in registers only if their loops are unrolled. Loops
 // over k are not: unrolled whole, their sums are regrouped and spilled.
 #ifndef TCEMU_UNROLLED
+#ifdef __SANITIZE_ADDRESS__
+#define TCEMU_UNROLLED  // Instrumented, the copies would take minutes to compile.
+#else
 #define TCEMU_UNROLLED _Pragma("GCC unroll 16")
+#endif
 #define TCEMU_ROLLED _Pragma("GCC unroll 1")
 #endif
 

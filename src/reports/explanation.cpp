@@ -72,7 +72,8 @@ class BlockDrawing {
  private:
   int margin() const { return 2 + label_width_ + value_width + 1; }
   std::size_t column(int place) const {
-    return static_cast<std::size_t>(margin() + top_ - place + (place < edge_ ? 1 : 0));
+    const int index = margin() + top_ - place + (place < edge_ ? 1 : 0);
+    return static_cast<std::size_t>(index);
   }
 
   std::string heading() const {

@@ -94,7 +94,19 @@ def test_bad_input(tcemu, arguments, cause):
 
 def test_models_lists_parameters_and_evidence(tcemu):
     rows = [line.split() for line in tcemu.ok("models --gpu h100 --type tf32").stdout.splitlines()]
-    assert rows[1][:11] == "hopper wgmma k8 * tf32 f32 8 25 -133 23 reported".split()
+    assert rows[1][:11] == [
+        "hopper",
+        "wgmma",
+        "k8",
+        "*",
+        "tf32",
+        "f32",
+        "8",
+        "25",
+        "-133",
+        "23",
+        "reported",
+    ]
     models = tcemu.json("models")
     assert len({model["architecture"] for model in models}) == 7
     assert {model["evidence"] for model in models} == {"recorded", "reported", "inferred"}

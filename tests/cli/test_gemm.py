@@ -174,7 +174,19 @@ def test_a_long_run_shows_progress_and_can_be_interrupted(tcemu):
     screen, terminal = pty.openpty()
     command = [
         tcemu.program,
-        *"gemm --gpu a100 --type f64 --threads 2 a.npy a.npy -o d.npy".split(),
+        *[
+            "gemm",
+            "--gpu",
+            "a100",
+            "--type",
+            "f64",
+            "--threads",
+            "2",
+            "a.npy",
+            "a.npy",
+            "-o",
+            "d.npy",
+        ],
     ]
     with subprocess.Popen(command, stderr=terminal) as process:
         os.close(terminal)

@@ -55,6 +55,8 @@ def test_specials_in_any_case(tcemu):
         ("1,000.5,2", "thousands separator"),
         ("1,2,3\n4,5", "line 2 has 2 values, but line 1 has 3"),
         ("1,,3\n4,5,6", "line 1, value 2: the cell is empty"),
+        ("x,y,z\nabout 1,2,3\n4,5,6", "line 2"),
+        ("x\nabout 1\n2", "line 2"),
         ("x,2,3\n4,5,6", "'x' is not a number"),
         ("1,2,3\n#N/A,5,6", "'#N/A' is not a number"),
         ("1,2,3\ntotal,5,6", "line 2, value 1"),

@@ -74,7 +74,7 @@ class Run:
         self.scales_per_step = next((int(w[0]) for w in words if w in ("1x", "2x", "4x")), 0)
 
     def inputs(self):
-        """Bit patterns by tile: a and b with K last, c, and the scales of a and b if there are any."""
+        """Bit patterns by tile: a and b with K last, c, and any scales of a and b."""
         bulk, single = np.random.default_rng(self.seed), random.Random(self.seed)
         a, b, c, *scales = (self._scaled if self.scale else self._unscaled)(bulk, single)
         scale_mask = 0x7F if self.scale == "ue4m3" else 0xFF
@@ -162,7 +162,7 @@ class Run:
         return [(scale, 56, c, 64) for scale, c in odd_scales] + [(1, 3, 0, 64), (56, 56, 1, 64)]
 
     def _scaled(self, bulk, single):
-        """But for gemm runs, tiles hold one instruction, and a chain is made of consecutive ones."""
+        """But for gemm runs, a tile holds one instruction, and a chain is consecutive tiles."""
         whole = self.cases == "gemm"
         corners = [] if whole else self._scale_corners()
         count, steps = self.tiles + len(corners), self.steps if whole else 1

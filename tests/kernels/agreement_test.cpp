@@ -46,14 +46,14 @@ TEST_CASE("Every built-in model but f64 has a vector kernel", "[kernels]") {
   }
 }
 
-TEST_CASE("Built-in models give the scalar rule's bits", "[kernels]") {
+TEST_CASE("Built-in models give the scalar rule's bits", "[kernels-sweep]") {
   Random random(11);
   for (const Model& model : distinct_models()) {
     check_families(model, random);
   }
 }
 
-TEST_CASE("Custom models give the scalar rule's bits", "[kernels]") {
+TEST_CASE("Custom models give the scalar rule's bits", "[kernels-sweep]") {
   Random random(12);
   int vectorised = 0;
   for (int i = 0; i < 300; ++i) {

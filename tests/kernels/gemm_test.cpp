@@ -118,10 +118,10 @@ TEST_CASE("Strides may be transposed, gapped or negative", "[gemm]") {
   // A stored backwards, and D in every third element.
   const std::vector<float> reversed(p.a.rbegin(), p.a.rend());
   std::vector<float> sparse(3 * d.size(), 7);
-  const MatrixView gapped{sparse.data(), f32, p.m, p.n, 3 * 66, 3};
+  const MatrixView gapped{sparse.data(), f32, p.m, p.n, 3L * 66, 3};
   gemm(h100, {&reversed.back(), f32, p.m, p.k, -35, -1}, p.b_view(), p.c_view(), gapped);
   CHECK((elements(gapped) == expected));
-  CHECK(std::count(sparse.begin(), sparse.end(), 7.0F) == 2 * 67 * 66);
+  CHECK(std::count(sparse.begin(), sparse.end(), 7.0F) == 2L * 67 * 66);
 }
 
 TEST_CASE("C may be D, so K can be continued", "[gemm]") {
@@ -136,7 +136,7 @@ TEST_CASE("C may be D, so K can be continued", "[gemm]") {
 }
 
 TEST_CASE("A batch of one serves every batch", "[gemm]") {
-  const Problem p(3 * 5, 6, 20);
+  const Problem p(3UL * 5, 6, 20);
   std::vector<float> d(p.m * p.n);
   gemm(h100, matrix_view(p.a.data(), 5, p.k).batched(3), p.b_view(),
        matrix_view(p.c.data(), 5, p.n).batched(3), matrix_view(d.data(), 5, p.n).batched(3));

@@ -61,7 +61,7 @@ Number flush(const Instruction& model, const Number& x) {
 }
 
 Exact align(const Instruction& model, const Exact& term, int power) {
-  const Exact aligned = round_to_multiple(term, power, model.alignment);
+  Exact aligned = round_to_multiple(term, power, model.alignment);
   if (model.sticky && !(term - aligned).is_zero()) {
     return aligned + Exact{term.is_negative() ? -1 : 1, power - 1};
   }

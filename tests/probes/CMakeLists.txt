@@ -1,15 +1,3 @@
-set(tags conform discover generators)
-# The long searches run the same code as the short ones, and would take minutes under a sanitizer.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  list(APPEND tags changes recovery-built-in recovery-random)
-endif()
-foreach(tag ${tags})
-  add_test(NAME ${tag} COMMAND tcemu_tests [${tag}])
-endforeach()
-if(recovery-random IN_LIST tags)
-  set_tests_properties(recovery-random PROPERTIES COST 100)  # The longest starts first.
-endif()
-
 get_target_property(cuda_headers tcemu_probes CUDA_HEADERS)
 if(cuda_headers)
   add_library(tcemu_fake_driver SHARED cuda_fake_driver.cpp cuda_fake_cublas.cpp)

@@ -44,7 +44,7 @@ TEST_CASE("A tensor keeps its values through layouts and files", "[recipes]") {
   write_quantized(path, with_layout(tensor, ScaleLayout::swizzled), "layer.weight");
   const QuantizedTensor read = read_quantized(path, "layer");
   std::filesystem::remove(path);
-  CHECK(read.scales.size() == 256 * 8);
+  CHECK(read.scales.size() == 256UL * 8);
   CHECK((with_layout(read, ScaleLayout::linear).scales == tensor.scales));
   CHECK((dequantize(read) == dequantize(tensor)));
   CHECK((read.amax == tensor.amax && read.input_scale == 3));
