@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+import tcemu
 from tcemu.torch import emulate
 
 PROMPTS = ["The history of computing", "Once upon a time,", "The weather today", "In mathematics,"]
 
-# The recipe is for the blocks' linear layers. Attention and the output layer stay in bf16.
+# The recipe is for the blocks' linear layers. Attention and the output layer take bf16.
 SIDES: dict[str, dict[str, Any]] = {
     "H100 BF16": {"gpu": "h100"},
     "A100 BF16": {"gpu": "a100"},
@@ -63,8 +64,11 @@ def running_as(model: Any, gpu: str, fp8_cache: bool = False, **options: Any) ->
         yield
 
 
-def log_probabilities(model: Any, tokens: Tensor, prompt: int) -> Tensor:
-    logits = model(tokens).logits[0, prompt - 1 : -1].float()
+def log_probabilities(model: Any, side: dict[str, Any], tokens: Tensor, prompt: int) -> Tensor:
+    with running_as(model, **side):
+        hidden = model.transformer(tokens).last_hidden_state[0, prompt - 1 : -1]
+    # The logits stay in f32. GPT-2's are so large that rounding them to bf16 would hide the rest.
+    logits = tcemu.matmul(hidden, model.lm_head.weight.T, gpu=side["gpu"])
     chosen: Tensor = logits.log_softmax(-1).gather(1, tokens[0, prompt:, None])
     return chosen[:, 0]
 
@@ -105,8 +109,7 @@ def main() -> None:
     model = model.bfloat16()
     scores = {}
     for name, options in SIDES.items():
-        with running_as(model, **options):
-            scores[name] = torch.cat([log_probabilities(model, *text) for text in texts])
+        scores[name] = torch.cat([log_probabilities(model, options, *text) for text in texts])
 
     print(
         "| Generator | Trainer | Mean gap | Largest gap | Ratios, 1% to 99% | Beyond 0.8 to 1.2 |"

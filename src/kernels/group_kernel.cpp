@@ -8,6 +8,7 @@
 
 #include "kernels/finish-inl.hpp"
 #include "kernels/simd-inl.hpp"
+#include "kernels/sums-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tcemu::detail::HWY_NAMESPACE {
@@ -86,31 +87,8 @@ class QuickPath {
   float c_limit_ = 0;
 };
 
-/// An exact sum of whole numbers, as high * 2^24 + low. Four groups stay below 4 * 16 * (6
-/// * 1.875)^2 = 8100 times 2^E, so with a window of 35 `high` stays below 2^24 and is exact in a
-/// float.
-class WideSum {
- public:
-  HWY_INLINE WideSum() : high_(floats(0)), low_(ints(0)) {}
-
-  /// Adds x * 2^24, truncated to a whole number.
-  HWY_INLINE void add(Floats x) {
-    const Floats whole = hn::Trunc(x);
-    high_ += whole;
-    low_ += truncate((x - whole) * floats(0x1p24F));
-  }
-
-  /// Rounded once, by the last addition.
-  HWY_INLINE Floats value() const {
-    const Floats high = high_ + hn::ConvertTo(df, hn::ShiftRight<24>(low_));
-    return high * floats(0x1p24F) + hn::ConvertTo(df, low_ & ints(0xffffff));
-  }
-
- private:
-  Floats high_;
-  Ints low_;
-};
-
+/// Four groups stay below 4 * 16 * (6 * 1.875)^2 = 8100 times 2^E, so with a window of 35 their sum
+/// fits a WideSum.
 HWY_INLINE Floats add_to(const Plan& plan, const PackedBlock& a, const PackedBlock& b,
                          std::size_t i, std::size_t j, const Floats (&terms)[max_groups],
                          Floats c) {

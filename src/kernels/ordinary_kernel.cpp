@@ -9,6 +9,7 @@
 
 #include "kernels/gaps-inl.hpp"
 #include "kernels/simd-inl.hpp"
+#include "kernels/sums-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tcemu::detail::HWY_NAMESPACE {
@@ -55,7 +56,9 @@ class BlockRun {
                 packed_width(extent.cols)},
         top_fields_(repeated((f32_bias + 2 * packed_exponent) * every_byte)),
         c_floor_(field_of(plan.min_exponent + lift)),
-        to_scale_(repeated(static_cast<std::uint32_t>(plan.window + 2 * f32_bias) << 23)),
+        to_scale_(repeated(static_cast<std::uint32_t>(plan.window + 2 * f32_bias -
+                                                      (plan.ordinary.wide ? WideSum::shift : 0))
+                           << 23)),
         to_unit_(field_step(plan.window)),
         to_offset_(field_step(23 - plan.window) + ints(1 << 22)),
         kept_step_(field_step(plan.kept)),
@@ -88,10 +91,15 @@ class BlockRun {
     find_least_gaps(a, b, padded_, 2 * ordinary_top - plan_.ordinary.floor, gaps_);
     if (plan_.ordinary.short_window) {
       slim_ ? add_in_floats<tallest, 1>(a, b) : add_in_floats<tallest / ways, ways>(a, b);
+    } else if (plan_.ordinary.wide) {
+      slim_ ? add_in_integers<WideSum, ways, 1, 1>(a, b)
+            : add_in_integers<WideSum, 1, ways, 1>(a, b);
     } else if (a.length % 4 != 0) {
-      slim_ ? add_in_integers<ways, 1, 1>(a, b) : add_in_integers<1, ways, 1>(a, b);
+      slim_ ? add_in_integers<WordSum, ways, 1, 1>(a, b)
+            : add_in_integers<WordSum, 1, ways, 1>(a, b);
     } else {
-      slim_ ? add_in_integers<ways, 1, 4>(a, b) : add_in_integers<1, ways, 4>(a, b);
+      slim_ ? add_in_integers<WordSum, ways, 1, 4>(a, b)
+            : add_in_integers<WordSum, 1, ways, 4>(a, b);
     }
   }
 
@@ -134,7 +142,7 @@ class BlockRun {
   }
 
   /// Four operations a product: two exact multiplications, the conversion that aligns, and a sum.
-  template <std::size_t height, std::size_t width, std::size_t unroll>
+  template <class Sum, std::size_t height, std::size_t width, std::size_t unroll>
   HWY_NOINLINE void add_in_integers(const PackedBlock& a, const PackedBlock& b) {
     constexpr std::size_t count = height * width;
     const std::size_t length = a.length;
@@ -142,6 +150,7 @@ class BlockRun {
     const std::size_t stretch = checked_every != 0 ? checked_every : length;
     const bool rounds = plan_.ordinary.rounds;
     const bool cuts = plan_.kept < 23;
+    const bool ties_away = plan_.rounding == Rounding::ties_away;
     const float* a_values = a.values->data();
     const float* b_values = b.values->data();
     const Extent extent = extent_;
@@ -152,12 +161,12 @@ class BlockRun {
       for (std::size_t i = 0; i < extent.rows; i += height) {
         Ints power[count];
         Floats scale[count];
-        Ints sum[count];
+        Sum sum[count];
         TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
           const Floats c = load(&sums_[i + n / width][j + n % width * lanes]);
           power[n] = exponent(c, i + n / width, j, n % width, rounds);
           scale[n] = hn::BitCast(df, hn::BitCast(du, to_scale_) - hn::BitCast(du, power[n]));
-          sum[n] = truncate(c * scale[n]);
+          sum[n].add(c * scale[n]);
         }
         for (std::size_t k = 0; k < length;) {
           TCEMU_ROLLED for (const std::size_t end = smaller(k + stretch, length); k < end;
@@ -165,19 +174,22 @@ class BlockRun {
             TCEMU_UNROLLED for (std::size_t m = 0; m < unroll * count; ++m) {
               const std::size_t at = (k + m / count) * strip_width;
               const std::size_t n = m % count;
-              sum[n] += truncate(floats(a_values[at + i + n / width]) *
-                                 load(b_values + at + j + n % width * lanes) * scale[n]);
+              sum[n].add(floats(a_values[at + i + n / width]) *
+                         load(b_values + at + j + n % width * lanes) * scale[n]);
             }
           }
           if (checked_every != 0) {
-            TCEMU_UNROLLED for (const Ints& x : sum) { widest |= hn::Abs(x); }
+            TCEMU_UNROLLED for (const Sum& x : sum) { widest |= x.magnitude(); }
           }
         }
         Floats x[count];
         TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
-          x[n] = hn::ConvertTo(df, sum[n]);
-          if (rounds) {
-            x[n] = from_bits(bits_of(x[n]) | hn::IfThenZeroElse(truncate(x[n]) == sum[n], ints(1)));
+          x[n] = sum[n].value();
+          if (rounds) {  // To odd, for now.
+            const Mask exact = hn::RebindMask(di, sum[n].rest(x[n]) == floats(0));
+            x[n] = from_bits(bits_of(x[n]) | hn::IfThenZeroElse(exact, ints(1)));
+          } else if (ties_away) {  // Twice the rest reaches the next float from a half on.
+            x[n] += sum[n].rest(x[n]) * floats(2);
           }
           x[n] *= from_bits(power[n] - to_unit_);
         }

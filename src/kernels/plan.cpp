@@ -14,15 +14,20 @@ std::int64_t sum_bound(const Model& model, int terms) {
   return std::int64_t{4} * terms << model.window;
 }
 
+/// Products are exact in a float, and terms are simply cut.
+bool is_plain(const Model& model) {
+  return model.a != Format::f32 && model.b != Format::f32 &&
+         model.alignment == Rounding::toward_zero && !model.sticky && !model.normalize_products &&
+         !model.flush_subnormals;
+}
+
 bool fits_block_kernel(const Model& model, const Plan& plan) {
-  // Products are exact in a float, a term fits an int32, and the sum has at most two bits more.
-  const bool fits = model.a != Format::f32 && model.b != Format::f32 && model.window <= 29 &&
+  // A term fits an int32, and the sum has at most two bits more.
+  const bool fits = model.window <= 29 &&
                     sum_bound(model, std::min(model.block, model.k) + 1) <= std::int64_t{1} << 33;
-  const bool plain = model.alignment == Rounding::toward_zero && !model.sticky &&
-                     !model.normalize_products && !model.flush_subnormals;
   const int most_dropped_bits =
       plan.min_exponent - plan.kept - (plan.floor - plan.c_shift - plan.window);
-  return fits && plain && (plan.truncates_to_f32 || most_dropped_bits <= 30);
+  return fits && (plan.truncates_to_f32 || most_dropped_bits <= 30);
 }
 
 bool fits_group_kernel(const Model& model, const Plan& plan) {
@@ -37,7 +42,8 @@ OrdinaryPlan plan_ordinary(const Model& model, Format c, int c_shift) {
   OrdinaryPlan plan{};
   plan.floor = std::max(model.floor, -126);
   plan.short_window = has_short_window(model);
-  if (bound >= std::int64_t{1} << 31) {
+  plan.wide = model.window > 27;
+  if (!plan.wide && bound >= std::int64_t{1} << 31) {
     plan.checked_every = std::size_t{1} << (29 - model.window);
   }
 
@@ -49,11 +55,12 @@ OrdinaryPlan plan_ordinary(const Model& model, Format c, int c_shift) {
   } else if (by_conversion &&
              (model.rounding == Rounding::up || model.rounding == Rounding::down)) {
     plan.mode = model.rounding == Rounding::up ? FE_UPWARD : FE_DOWNWARD;
-  } else {
+  } else if (!by_conversion) {
     plan.rounds = !is_f32 || model.rounding != Rounding::toward_zero;
   }
   // Rounding to odd needs two bits to spare, and so does adding a half.
-  plan.possible = c == model.d && (is_f32 || c_shift == 0) && model.window <= 27 &&
+  plan.possible = c == model.d && (is_f32 || c_shift == 0) &&
+                  (!plan.wide || (bound < std::int64_t{1} << 48 && length < 127)) &&
                   plan.floor <= 0 && (!plan.rounds || kept_bits(model) <= 21);
   return plan;
 }
@@ -74,6 +81,7 @@ std::optional<Plan> make_plan(const Model& model, Format c, int c_shift) {
 
   Plan plan{};
   plan.rule = model.rule;
+  plan.general = true;
   plan.window = model.window;
   plan.c_floor = std::max(model.floor + c_shift, layout(c).min_exponent());
   plan.floor = std::max(model.floor + c_shift, std::min(least_product + c_shift, plan.c_floor));
@@ -91,11 +99,15 @@ std::optional<Plan> make_plan(const Model& model, Format c, int c_shift) {
         2 * (layout(Format::e2m1).fraction_bits + layout(model.scale).fraction_bits);
     return fits_group_kernel(model, plan) ? std::optional(plan) : std::nullopt;
   }
-  if (!fits_block_kernel(model, plan)) {
+  if (!is_plain(model)) {
     return std::nullopt;
   }
-
   plan.ordinary = plan_ordinary(model, c, c_shift);
+  plan.general = fits_block_kernel(model, plan);
+  if (!plan.general) {
+    return plan.ordinary.possible ? std::optional(plan) : std::nullopt;
+  }
+
   const int length = std::min(model.block, model.k);
   const std::int64_t run_bound = sum_bound(model, std::min(length, static_cast<int>(quick_run)));
   plan.quick = run_bound <= std::int64_t{1} << 31 && plan.floor + quick_offset >= -126;

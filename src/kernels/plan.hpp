@@ -26,6 +26,7 @@ bool has_short_window(const Model& model);
 struct OrdinaryPlan {
   bool possible;
   bool short_window;
+  bool wide;    ///< A term may not fit 32 bits.
   bool rounds;  ///< Otherwise the conversion to float finishes a block, and a mask.
   int mode;     ///< The processor's rounding mode, as in <cfenv>.
   int floor;
@@ -44,6 +45,8 @@ struct Plan {
   int max_exponent;
   Rounding rounding;
   bool truncates_to_f32;  ///< Then the processor's own truncation finishes the block.
+
+  bool general;  ///< Whether blocks that are not ordinary have a vector path too.
 
   // The quick path is exact within these limits. Beyond them the careful path takes over.
   bool quick;

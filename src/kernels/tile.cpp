@@ -174,7 +174,7 @@ void Tile::collect_run(std::size_t first, const PackedBlock* a, const PackedBloc
 
 void Tile::run_block(const Entry& entry, const PackedBlock& a, const PackedBlock& b, Patch& sums,
                      Extent extent) {
-  if (!entry.plan) {
+  if (!entry.plan || !entry.plan->general) {
     undecided_.fill(~std::uint64_t{0});
   } else if (model_.rule == Rule::fma_chain) {
     add_fused(a, b, sums, extent);

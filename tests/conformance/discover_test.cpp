@@ -43,7 +43,7 @@ TEST_CASE("The generated inputs are the same on every platform", "[generators]")
       }
     }
   }
-  CHECK(digest == 0xef9e303737ee6894);
+  CHECK(digest == 0x0a9712ef972fd9df);
 }
 
 TEST_CASE("Skipping zeros does not change a result", "[generators]") {

@@ -17,7 +17,9 @@ using namespace testing;
 
 bool is_vectorised(const Model& model) {
   const Model inner = detail::after_widening(model);
-  return detail::make_plan(inner, model.c) && detail::make_plan(inner, model.d);
+  const auto first = detail::make_plan(inner, model.c);
+  const auto later = detail::make_plan(inner, model.d);
+  return first && later && first->general && later->general;
 }
 
 /// Records run alone too, since one odd lane sends its neighbours down the careful path with it.
@@ -89,9 +91,14 @@ Bits moved(Bits code, Format format, int shift) {
 TEST_CASE("Runs of blocks are exact on both sides of the ordinary range", "[kernels]") {
   Random random(16);
   std::vector<Model> models = distinct_models();
-  for (int i = 0; i < 400; ++i) {
+  for (int i = 0; i < 600; ++i) {
     Model& model = models.emplace_back(random_model(random, true));
-    model.window = random.one_in(3) ? random.between(0, 14) : std::min(model.window, 27);
+    model.window =
+        random.pick({random.between(0, 14), random.between(22, 27), random.between(28, 43)});
+    if (i % 4 == 0) {  // The conversion to float then does the rounding.
+      model.c = model.d = Format::f32;
+      model.kept = 23;
+    }
   }
   for (const Model& model : models) {
     for (int i = 0; i < 4 && model.rule == Rule::block; ++i) {
