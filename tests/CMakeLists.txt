@@ -37,7 +37,7 @@ else()
 endif()
 # Optimising Catch2's macros takes longer than running them.
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_compile_options(tcemu_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-Og>)
+target_compile_options(tcemu_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O1>)
 
 set(tags analysis conform dot gemm generators io kernels models recipes)
 # The long searches run the same code as the short ones, and would take minutes under a sanitizer.

@@ -8,6 +8,7 @@
 #include "support/catch.hpp"
 #include "support/helpers.hpp"
 #include "tcemu/convert.hpp"
+#include "tcemu/gemm.hpp"
 #include "tcemu/model_file.hpp"
 
 namespace agreement_test {
