@@ -9,7 +9,11 @@ from runs import read_runs
 import tcemu
 
 RUNS = read_runs()
-ONE_OF_EACH_KIND = {(run.gpu, run.cases, run.scale): run for run in RUNS}.values()
+ONE_OF_EACH_KIND = {
+    run.name: run
+    for key in ["gpu", "cases", "scale"]
+    for run in {getattr(run, key): run for run in RUNS}.values()
+}.values()
 CHOSEN = RUNS if os.environ.get("TCEMU_DIGESTS") == "all" else list(ONE_OF_EACH_KIND)
 
 
