@@ -39,6 +39,12 @@ endif()
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_options(tcemu_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O1>)
 
+# It is the library that is to be sanitized. Instrumenting its tests would add minutes.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_compile_options(tcemu_tests PRIVATE -fno-sanitize=all)
+  target_compile_options(tcemu_oracle PRIVATE -fno-sanitize=all)
+endif()
+
 set(tags analysis conform dot gemm generators io kernels models recipes)
 # The long searches run the same code as the short ones, and would take minutes under a sanitizer.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
