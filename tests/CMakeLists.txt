@@ -45,11 +45,11 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_compile_options(tcemu_oracle PRIVATE -fno-sanitize=all)
 endif()
 
-set(tags analysis conform dot gemm generators io kernels models recipes)
+set(tags analysis dot gemm generators io kernels models recipes)
 # The long searches run the same code as the short ones, and would take minutes under a sanitizer.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  list(APPEND tags changes convert discover identify kernels-sweep oracle recovery-built-in
-       recovery-random)
+  list(APPEND tags changes conform convert discover identify kernels-sweep oracle
+       recovery-built-in recovery-random)
 endif()
 foreach(tag ${tags})
   add_test(NAME ${tag} COMMAND tcemu_tests [${tag}])
