@@ -57,15 +57,20 @@ endforeach()
 
 # The command and the package are tested from outside, with the packages of requirements.txt.
 find_package(Python REQUIRED COMPONENTS Interpreter)
-function(add_pytest name path)
+function(add_pytest name)
+  list(TRANSFORM ARGN PREPEND tests/ OUTPUT_VARIABLE paths)
   add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-           COMMAND Python::Interpreter -m pytest -q -rs -p no:cacheprovider tests/${path})
+           COMMAND Python::Interpreter -m pytest -q -rs -p no:cacheprovider ${paths})
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "TCEMU_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endfunction()
 
 if(TCEMU_BUILD_CLI)
-  add_pytest(cli cli)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # Those that read files. All would take many minutes.
+    add_pytest(cli cli/test_safetensors.py cli/test_text.py cli/test_verify.py)
+  else()
+    add_pytest(cli cli)
+  endif()
   add_pytest(recordings recordings)
   set_tests_properties(recordings PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endif()
