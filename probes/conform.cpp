@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "conformance/checker.hpp"
-#include "io/numbers.hpp"
 #include "tcemu/convert.hpp"
 #include "text.hpp"
 

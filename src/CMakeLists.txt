@@ -37,6 +37,7 @@ tcemu_add_unit(tcemu kernels
   kernels/panel.cpp
   kernels/plan.cpp
   kernels/scheduler.cpp
+  kernels/shapes.cpp
   kernels/targets.cpp
   kernels/tile.cpp
   kernels/views.cpp)

@@ -1,10 +1,14 @@
-// Small helpers for messages.
+// Small helpers for text, which every layer uses.
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tcemu/error.hpp"
 #include "tcemu/names.hpp"
@@ -45,6 +49,27 @@ auto at_place(const Place& place, const Action& action) {
 /// "f16", or "e4m3,e5m2" if the two differ: what --type and --acc take.
 inline std::string format_pair(Format first, Format second) {
   return first == second ? concat(first) : concat(first, ",", second);
+}
+
+/// The shortest decimal that reads back as the same double; "inf", "-inf" or "nan".
+inline std::string format_value(double value) {
+  if (std::isnan(value)) {
+    return "nan";
+  }
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
+/// The nonempty pieces between any of the separators.
+inline std::vector<std::string_view> split_words(std::string_view text,
+                                                 std::string_view separators = " \t") {
+  std::vector<std::string_view> words;
+  for (std::size_t start = text.find_first_not_of(separators); start < text.size();) {
+    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
+    words.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return words;
 }
 
 inline std::string_view trim(std::string_view text) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "io/numbers.hpp"
 #include "recipes/table.hpp"
 #include "text.hpp"
 

@@ -5,6 +5,7 @@
 
 #include "analysis/sample.hpp"
 #include "kernels/float_environment.hpp"
+#include "kernels/shapes.hpp"
 #include "kernels/views.hpp"
 
 namespace tcemu {

@@ -5,7 +5,6 @@
 
 #include "analysis/sample.hpp"
 #include "floats.hpp"
-#include "io/numbers.hpp"
 #include "kernels/float_environment.hpp"
 #include "recipes/check.hpp"
 #include "tcemu/detail/chain.hpp"

@@ -8,6 +8,7 @@
 #include "analysis/candidates.hpp"
 #include "analysis/differences.hpp"
 #include "kernels/float_environment.hpp"
+#include "kernels/shapes.hpp"
 #include "kernels/views.hpp"
 #include "text.hpp"
 

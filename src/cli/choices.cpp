@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "io/input_file.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

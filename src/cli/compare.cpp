@@ -5,8 +5,8 @@
 #include "cli/choices.hpp"
 #include "cli/product.hpp"
 #include "cli/terminal.hpp"
-#include "io/input_file.hpp"
 #include "io/output_file.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include "cli/conform_report.hpp"
 #include "cli/probing.hpp"
 #include "cli/terminal.hpp"
-#include "io/input_file.hpp"
 #include "io/output_file.hpp"
 #include "io/tcv.hpp"
 #include "probes/catalog.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

@@ -11,6 +11,7 @@
 #include "probes/catalog.hpp"
 #include "reports/json.hpp"
 #include "tcemu/convert.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include "cli/choices.hpp"
 #include "cli/probing.hpp"
 #include "cli/terminal.hpp"
-#include "io/input_file.hpp"
 #include "io/tcv.hpp"
 #include "probes/conform.hpp"
 #include "tcemu/model_file.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

@@ -7,6 +7,7 @@
 #include "kernels/views.hpp"
 #include "reports/json.hpp"
 #include "tcemu/convert.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

@@ -6,7 +6,6 @@
 #include <iostream>
 
 #include "cli/lists.hpp"
-#include "io/input_file.hpp"
 #include "io/numbers.hpp"
 #include "text.hpp"
 

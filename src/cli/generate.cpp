@@ -4,8 +4,8 @@
 #include "cli/probing.hpp"
 #include "conformance/black_box.hpp"
 #include "conformance/generators.hpp"
-#include "io/input_file.hpp"
 #include "io/tcv.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

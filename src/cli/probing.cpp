@@ -3,10 +3,10 @@
 #include <iostream>
 
 #include "cli/choices.hpp"
-#include "io/input_file.hpp"
 #include "io/output_file.hpp"
 #include "io/tcv.hpp"
 #include "tcemu/model_file.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 

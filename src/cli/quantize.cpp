@@ -9,6 +9,7 @@
 #include "quantize/loss.hpp"
 #include "quantize/scale_rules.hpp"
 #include "reports/json.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

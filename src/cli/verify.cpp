@@ -5,6 +5,7 @@
 #include "conformance/checker.hpp"
 #include "io/numbers.hpp"
 #include "tcemu/convert.hpp"
+#include "text.hpp"
 
 namespace tcemu::cli {
 namespace {

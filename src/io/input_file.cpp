@@ -135,14 +135,4 @@ std::vector<std::string_view> split_lines(std::string_view text) {
   return lines;
 }
 
-std::vector<std::string_view> split_words(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> words;
-  for (std::size_t start = text.find_first_not_of(separators); start < text.size();) {
-    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
-    words.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
-  }
-  return words;
-}
-
 }  // namespace tcemu::detail

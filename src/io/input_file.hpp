@@ -38,8 +38,4 @@ std::string read_text(InputFile file, std::uint64_t max_bytes);
 /// Line n of the text is element n - 1.
 std::vector<std::string_view> split_lines(std::string_view text);
 
-/// The nonempty pieces between any of the separators.
-std::vector<std::string_view> split_words(std::string_view text,
-                                          std::string_view separators = " \t");
-
 }  // namespace tcemu::detail

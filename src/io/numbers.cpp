@@ -1,7 +1,6 @@
 #include "io/numbers.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <boost/multiprecision/cpp_int.hpp>
 #include <charconv>
@@ -206,14 +205,6 @@ Bits little_endian(std::string_view bytes) {
     value |= Bits{static_cast<std::uint8_t>(bytes[i])} << (8 * i);
   }
   return value;
-}
-
-std::string format_value(double value) {
-  if (std::isnan(value)) {
-    return "nan";
-  }
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
 }
 
 int hex_digits(Format format) { return format == Format::e2m1 ? 1 : 2 * storage_bytes(format); }

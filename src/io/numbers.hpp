@@ -36,9 +36,6 @@ std::optional<Bits> parse_digits(std::string_view text, int base);
 /// Up to eight bytes.
 Bits little_endian(std::string_view bytes);
 
-/// The shortest decimal that reads back as the same double; "inf", "-inf" or "nan".
-std::string format_value(double value);
-
 /// Hex digits in a bit pattern: one for e2m1, else two for each byte.
 int hex_digits(Format format);
 

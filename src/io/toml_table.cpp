@@ -9,6 +9,7 @@
 #include "floats.hpp"
 #include "io/input_file.hpp"
 #include "io/numbers.hpp"
+#include "text.hpp"
 
 namespace tcemu::detail {
 namespace {

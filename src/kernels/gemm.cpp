@@ -5,6 +5,7 @@
 
 #include "kernels/float_environment.hpp"
 #include "kernels/scheduler.hpp"
+#include "kernels/shapes.hpp"
 #include "kernels/tile.hpp"
 #include "kernels/views.hpp"
 #include "tcemu/dot.hpp"

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <string_view>
 #include <type_traits>
 
 #include "kernels/elementwise.hpp"
@@ -76,14 +75,6 @@ void for_each_patch(const Region& region, const Visit& visit) {
 /// Converts `count` consecutive elements, and returns how many changed their value.
 std::size_t convert_array(const void* source, Format from, void* target,
                           const Conversion& conversion, std::size_t count);
-
-/// Throws Error unless the view has this shape, and one batch or `batches`.
-void check_view(std::string_view what, const ConstMatrixView& view, std::size_t rows,
-                std::size_t cols, std::size_t batches);
-
-/// Throws Error unless the shapes fit D = A * B + C.
-void check_product(const ConstMatrixView& a, const ConstMatrixView& b, const ConstMatrixView& c,
-                   const ConstMatrixView& d);
 
 /// A matrix of +0 that takes no memory.
 ConstMatrixView zeros(std::size_t rows, std::size_t cols);

@@ -14,6 +14,7 @@
 #include "io/model_file.hpp"
 #include "io/numbers.hpp"
 #include "io/recipe_file.hpp"
+#include "kernels/shapes.hpp"
 #include "kernels/views.hpp"
 #include "quantize/tensor.hpp"
 #include "recipes/check.hpp"

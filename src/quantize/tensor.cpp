@@ -5,6 +5,7 @@
 
 #include "floats.hpp"
 #include "kernels/float_environment.hpp"
+#include "kernels/shapes.hpp"
 #include "kernels/views.hpp"
 #include "text.hpp"
 

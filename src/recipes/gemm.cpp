@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "kernels/shapes.hpp"
 #include "kernels/views.hpp"
 #include "recipes/check.hpp"
 #include "recipes/walker.hpp"

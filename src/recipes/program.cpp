@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "io/input_file.hpp"
 #include "text.hpp"
 
 namespace tcemu::detail {

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "io/numbers.hpp"
 #include "reports/json.hpp"
 #include "reports/plot.hpp"
 #include "reports/words.hpp"

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "io/model_file.hpp"
-#include "io/numbers.hpp"
+#include "text.hpp"
 
 namespace tcemu::detail {
 

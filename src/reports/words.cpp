@@ -3,7 +3,6 @@
 #include <cmath>
 #include <iomanip>
 
-#include "io/numbers.hpp"
 #include "text.hpp"
 
 namespace tcemu::detail {

@@ -5,6 +5,7 @@
 
 #include "support/catch.hpp"
 #include "support/generators.hpp"
+#include "text.hpp"
 
 namespace numbers_test {
 
