@@ -8,14 +8,13 @@
 
 #include "kernels/finish-inl.hpp"
 #include "kernels/simd-inl.hpp"
-#include "kernels/sums-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tcemu::detail::HWY_NAMESPACE {
 namespace {
 
 /// Rows at a time: as many chains of multiply-adds as fit the registers.
-constexpr std::size_t height = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+constexpr std::size_t height = vector_registers / 8;
 using Sums = Floats[height][ways];
 
 /// Adds up the products from `first` to `end`. The caller knows that floats hold them exactly.
@@ -85,6 +84,29 @@ class QuickPath {
   bool possible_;
   float unit_ = 1;
   float c_limit_ = 0;
+};
+
+/// An exact sum below 2^48 of terms that are cut to whole numbers, as high * 2^24 + low.
+class WideSum {
+ public:
+  HWY_INLINE WideSum() : high_(ints(0)), low_(ints(0)) {}
+
+  /// Adds x * 2^24.
+  HWY_INLINE void add(Floats x) {
+    const Ints whole = truncate(x);
+    high_ += whole;
+    low_ += truncate((x - hn::ConvertTo(df, whole)) * floats(0x1p24F));
+  }
+
+  /// Rounded once.
+  HWY_INLINE Floats value() const {
+    return hn::ConvertTo(df, high_ + hn::ShiftRight<24>(low_)) * floats(0x1p24F) +
+           hn::ConvertTo(df, low_ & ints(0xffffff));
+  }
+
+ private:
+  Ints high_;
+  Ints low_;
 };
 
 /// Four groups stay below 4 * 16 * (6 * 1.875)^2 = 8100 times 2^E, so with a window of 35 their sum

@@ -7,288 +7,190 @@
 #define HWY_TARGET_INCLUDE "kernels/ordinary_kernel.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gaps-inl.hpp"
+#include "kernels/run-inl.hpp"
 #include "kernels/simd-inl.hpp"
-#include "kernels/sums-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tcemu::detail::HWY_NAMESPACE {
 namespace {
 
-/// Products of packed values are 2^lift too large, and during a run so are the accumulators.
-constexpr int lift = 2 * (packed_exponent - ordinary_top);
+/// Adds one block, taking outputs `height` rows by `width` vectors at a time. Returns false if a
+/// sum may have wrapped around or a result overflowed.
+using AddBlock = bool (*)(OrdinaryRun& run, const PackedBlock& a, const PackedBlock& b);
 
-/// A nonzero c must have an exponent between these. Then, even after scale-input-d, every result is
-/// a multiple of 2^-126, and stays finite when lifted.
-constexpr int least_c_exponent = -88;
-constexpr int greatest_c_exponent = 64;
-constexpr int greatest_c_exponent_with_offset = 40;
+// The endings of f32 and f16 accumulators on every GPU get code of their own, without branches.
+constexpr Ending as_f32{};
+constexpr Ending as_f16{.rounds = true, .rounding = Rounding::nearest_even};
 
-HWY_INLINE Ints field_of(int exponent) { return ints((exponent + f32_bias) * (1 << 23)); }
-HWY_INLINE Ints field_step(int change) { return ints(change * (1 << 23)); }
-HWY_INLINE Ints exponent_bits(Floats x) { return bits_of(x) & ints(f32_infinity); }
-
-/// 1 / x, for a power of two.
-HWY_INLINE Floats reciprocal(Ints x) { return from_bits(field_step(2 * f32_bias) - x); }
-
-HWY_INLINE Floats round_to_whole(Floats x, Rounding rounding) {
-  switch (rounding) {
-    case Rounding::nearest_even: return hn::Round(x);
-    case Rounding::toward_zero: return hn::Trunc(x);
-    case Rounding::up: return hn::Ceil(x);
-    case Rounding::down: return hn::Floor(x);
-    default: return hn::CopySignToAbs(hn::Trunc(hn::Abs(x) + floats(0.5F)), x);
+/// The float that is left when the sum is converted in the plan's mode, made fit for its ending.
+HWY_INLINE Floats convert_sum(Ints sum, Ending ending) {
+  const Floats x = hn::ConvertTo(df, sum);
+  if (ending.rounds) {  // To odd, for now.
+    return select(sum != truncate(x), from_bits(bits_of(x) | ints(1)), x);
   }
+  if (ending.rounding == Rounding::ties_away) {  // Twice the rest reaches the next float at a half.
+    return x + hn::ConvertTo(df, sum - truncate(x)) * floats(2);
+  }
+  return x;
 }
 
-/// Blocks on lifted accumulators. Outputs are taken `height` rows by `width` vectors at a time, and
-/// exponents stay in the place where a float has them. The constants are vectors in memory: made on
-/// the spot, as compilers prefer, they would cost as much as the arithmetic.
-class BlockRun {
- public:
-  HWY_INLINE BlockRun(const Plan& plan, Extent extent)
-      : plan_(plan),
-        extent_(extent),
-        slim_(extent.cols <= lanes),
-        padded_{extent.rows == 1 && !slim_ && !plan.ordinary.short_window
-                    ? 1
-                    : round_up(extent.rows, tallest),
-                packed_width(extent.cols)},
-        top_fields_(repeated((f32_bias + 2 * packed_exponent) * every_byte)),
-        c_floor_(field_of(plan.min_exponent + lift)),
-        to_scale_(repeated(static_cast<std::uint32_t>(plan.window + 2 * f32_bias -
-                                                      (plan.ordinary.wide ? WideSum::shift : 0))
-                           << 23)),
-        to_unit_(field_step(plan.window)),
-        to_offset_(field_step(23 - plan.window) + ints(1 << 22)),
-        kept_step_(field_step(plan.kept)),
-        kept_mask_(ints(-(1 << (23 - plan.kept)))),
-        widest_(ints(0)),
-        highest_(ints(0)) {}
+/// Four operations a product: two exact multiplications, the conversion that aligns, and a sum.
+template <std::size_t height, std::size_t width, const Ending* known = nullptr>
+HWY_NOINLINE bool add_in_integers(OrdinaryRun& run, const PackedBlock& a, const PackedBlock& b) {
+  constexpr std::size_t count = height * width;
+  const Plan& plan = run.plan;
+  const Ending ending = known != nullptr ? *known : plan.ordinary.ending;
+  const std::size_t length = a.length;
+  const std::size_t checked_every = plan.ordinary.checked_every;
+  const std::size_t stretch = checked_every != 0 ? checked_every : length;
+  const Lanes<float>* of_a = a.values;
+  const Lanes<float>* of_b = b.values;
+  const Extent extent = run.extent;
+  const auto to_scale = hn::Set(du, static_cast<std::uint32_t>(plan.window + 2 * f32_bias) << 23);
+  Rounder<float> rounder(plan);
+  Ints widest = ints(0);
 
-  /// Returns false if some c is not of ordinary size.
-  HWY_INLINE bool enter(const Patch& from) {
-    const Floats factor = from_bits(field_of(lift - plan_.c_shift));
-    Ints highest = ints(0);
-    auto lowest = hn::Set(du, UINT32_MAX);  // Less one, so that zero counts as the largest.
-    for (std::size_t j = 0; j < padded_.cols; j += lanes) {
-      const auto in_use = hn::FirstN(df, extent_.cols - smaller(j, extent_.cols));
-      for (std::size_t i = 0; i < padded_.rows; ++i) {
-        const Floats c =
-            i < extent_.rows ? hn::IfThenElseZero(in_use, load(&from[i][j])) : floats(0);
-        highest = hn::Max(highest, bits_of(hn::Abs(c)));
-        lowest = hn::Min(lowest, hn::BitCast(du, bits_of(hn::Abs(c))) - hn::Set(du, 1));
-        store(c * factor, &sums_[i][j]);
+  for (std::size_t j = 0; j < extent.cols; j += width * lanes) {
+    for (std::size_t i = 0; i < extent.rows; i += height) {
+      Floats scale[count];
+      Ints sum[count];
+      TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
+        const Floats c = load(&run.sums[i + n / width][j + n % width * lanes]);
+        const Ints power = run.exponent(c, i + n / width, j, n % width, ending.rounds);
+        scale[n] = hn::BitCast(df, to_scale - hn::BitCast(du, power));
+        sum[n] = truncate(c * scale[n]);
       }
-    }
-    const auto least = hn::BitCast(du, field_of(least_c_exponent));
-    const int greatest =
-        plan_.ordinary.short_window ? greatest_c_exponent_with_offset : greatest_c_exponent;
-    return !any(highest > field_of(greatest)) && hn::AllTrue(du, hn::Min(lowest, least) == least);
-  }
-
-  HWY_INLINE void add(const PackedBlock& a, const PackedBlock& b) {
-    find_least_gaps(a, b, padded_, 2 * ordinary_top - plan_.ordinary.floor, gaps_);
-    if (plan_.ordinary.short_window) {
-      slim_ ? add_in_floats<tallest, 1>(a, b) : add_in_floats<tallest / ways, ways>(a, b);
-    } else if (plan_.ordinary.wide) {
-      slim_ ? add_in_integers<WideSum, ways, 1, 1>(a, b)
-            : add_in_integers<WideSum, 1, ways, 1>(a, b);
-    } else if (a.length % 4 != 0) {
-      slim_ ? add_in_integers<WordSum, ways, 1, 1>(a, b)
-            : add_in_integers<WordSum, 1, ways, 1>(a, b);
-    } else {
-      slim_ ? add_in_integers<WordSum, ways, 1, 4>(a, b)
-            : add_in_integers<WordSum, 1, ways, 4>(a, b);
-    }
-  }
-
-  /// Returns false, with `to` as it was, if a sum may have wrapped around or a result overflowed.
-  HWY_INLINE bool leave(Patch& to) const {
-    const Ints too_high = field_of(smaller(plan_.max_exponent + lift, 127));
-    if (!hn::AllTrue(di, (widest_ & ints(~quick_max_sum)) == ints(0)) ||
-        any(highest_ > too_high - ints(1))) {
-      return false;
-    }
-    for_each_vector(extent_, [&](std::size_t i, std::size_t j) HWY_ATTR {
-      const Floats x = load(&sums_[i][j]) * from_bits(field_of(-lift));
-      store(hn::IfThenZeroElse(x == floats(0), x), &to[i][j]);
-    });
-    return true;
-  }
-
- private:
-  /// 2^E, for vector v of the columns from j.
-  HWY_INLINE Ints exponent(Floats c, std::size_t i, std::size_t j, std::size_t v,
-                           bool rounds) const {
-    const Ints fields = top_fields_ - load(&gaps_[i][j / ways]);
-    const Ints placed = v == 0   ? hn::ShiftLeft<23>(fields)
-                        : v == 1 ? hn::ShiftLeft<15>(fields)
-                        : v == 2 ? hn::ShiftLeft<7>(fields)
-                                 : hn::ShiftRight<1>(fields);
-    Ints of_c = exponent_bits(c);
-    if (rounds) {  // Only then can c be subnormal in its format.
-      of_c = hn::IfThenZeroElse(of_c == ints(0), hn::Max(of_c, c_floor_));
-    }
-    return hn::Max(placed & ints(f32_infinity), of_c);
-  }
-
-  /// x is exact, or rounded to odd.
-  HWY_INLINE Floats rounded(Floats x, Ints& highest) const {
-    const Ints leading = hn::Max(exponent_bits(x), c_floor_);
-    highest = hn::Max(highest, leading);
-    const Ints last_place = leading - kept_step_;
-    return round_to_whole(x * reciprocal(last_place), plan_.rounding) * from_bits(last_place);
-  }
-
-  /// Four operations a product: two exact multiplications, the conversion that aligns, and a sum.
-  template <class Sum, std::size_t height, std::size_t width, std::size_t unroll>
-  HWY_NOINLINE void add_in_integers(const PackedBlock& a, const PackedBlock& b) {
-    constexpr std::size_t count = height * width;
-    const std::size_t length = a.length;
-    const std::size_t checked_every = plan_.ordinary.checked_every;
-    const std::size_t stretch = checked_every != 0 ? checked_every : length;
-    const bool rounds = plan_.ordinary.rounds;
-    const bool cuts = plan_.kept < 23;
-    const bool ties_away = plan_.rounding == Rounding::ties_away;
-    const float* a_values = a.values->data();
-    const float* b_values = b.values->data();
-    const Extent extent = extent_;
-    Ints widest = widest_;
-    Ints highest = highest_;
-
-    for (std::size_t j = 0; j < extent.cols; j += width * lanes) {
-      for (std::size_t i = 0; i < extent.rows; i += height) {
-        Ints power[count];
-        Floats scale[count];
-        Sum sum[count];
-        TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
-          const Floats c = load(&sums_[i + n / width][j + n % width * lanes]);
-          power[n] = exponent(c, i + n / width, j, n % width, rounds);
-          scale[n] = hn::BitCast(df, hn::BitCast(du, to_scale_) - hn::BitCast(du, power[n]));
-          sum[n].add(c * scale[n]);
-        }
-        for (std::size_t k = 0; k < length;) {
-          TCEMU_ROLLED for (const std::size_t end = smaller(k + stretch, length); k < end;
-                            k += unroll) {
-            TCEMU_UNROLLED for (std::size_t m = 0; m < unroll * count; ++m) {
-              const std::size_t at = (k + m / count) * strip_width;
-              const std::size_t n = m % count;
-              sum[n].add(floats(a_values[at + i + n / width]) *
-                         load(b_values + at + j + n % width * lanes) * scale[n]);
-            }
-          }
-          if (checked_every != 0) {
-            TCEMU_UNROLLED for (const Sum& x : sum) { widest |= x.magnitude(); }
-          }
-        }
-        Floats x[count];
-        TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
-          x[n] = sum[n].value();
-          if (rounds) {  // To odd, for now.
-            const Mask exact = hn::RebindMask(di, sum[n].rest(x[n]) == floats(0));
-            x[n] = from_bits(bits_of(x[n]) | hn::IfThenZeroElse(exact, ints(1)));
-          } else if (ties_away) {  // Twice the rest reaches the next float from a half on.
-            x[n] += sum[n].rest(x[n]) * floats(2);
-          }
-          x[n] *= from_bits(power[n] - to_unit_);
-        }
-        finish<height, width>(x, i, j, rounds, cuts, highest);
-      }
-    }
-    widest_ = widest;
-    highest_ = highest;
-  }
-
-  /// Two operations a product, where the whole sum fits a float. It is kept on top of an offset
-  /// whose last bit is the window's, with the sign of the next term. Rounding down, one fused
-  /// multiply-add of magnitudes then cuts that term toward zero.
-  template <std::size_t height, std::size_t width>
-  HWY_NOINLINE void add_in_floats(const PackedBlock& a, const PackedBlock& b) {
-    const std::size_t length = a.length;
-    const SignlessRow* of_a = a.signless;
-    const SignlessRow* of_b = b.signless;
-    constexpr std::size_t count = height * width;
-    const bool rounds = plan_.ordinary.rounds;
-    const Extent extent = extent_;
-    Ints highest = highest_;
-    for (std::size_t j = 0; j < extent.cols; j += width * lanes) {
-      for (std::size_t i = 0; i < extent.rows; i += height) {
-        Floats offset[count];
-        Floats sum[count];
-        TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
-          const Floats c = load(&sums_[i + n / width][j + n % width * lanes]);
-          offset[n] = from_bits(exponent(c, i + n / width, j, n % width, rounds) + to_offset_);
-          sum[n] = hn::Abs(hn::CopySignToAbs(offset[n], c) + hn::Abs(c));
-        }
-        TCEMU_ROLLED for (std::size_t k = 0; k < length; ++k) {
+      for (std::size_t k = 0; k < length;) {
+        TCEMU_ROLLED for (const std::size_t end = smaller(k + stretch, length); k < end; ++k) {
+          const float* x = &of_a[k][i];
+          const float* y = &of_b[k][j];
           TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
-            const std::size_t row = i + n / width;
-            const std::size_t col = j + n % width * lanes;
-            sum[n] =
-                hn::MulAdd(floats(of_a[k].magnitudes[row]), load(&of_b[k].magnitudes[col]),
-                           flipped(sum[n], floats(of_a[k].flips[row]), load(&of_b[k].flips[col])));
+            sum[n] += truncate(floats(x[n / width]) * load(y + n % width * lanes) * scale[n]);
           }
         }
-        TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
-          sum[n] = hn::Abs(sum[n]) - offset[n];
+        if (checked_every != 0) {
+          TCEMU_UNROLLED for (const Ints& x : sum) { widest |= hn::Abs(x); }
         }
-        finish<height, width>(sum, i, j, rounds, true, highest);
+      }
+      TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
+        const Floats unit = from_bits(field_step(2 * f32_bias) - bits_of(scale[n]));
+        store(rounder.finish(convert_sum(sum[n], ending) * unit, ending),
+              &run.sums[i + n / width][j + n % width * lanes]);
       }
     }
-    highest_ = highest;
   }
+  return hn::AllTrue(di, (widest & ints(~quick_max_sum)) == ints(0)) &&
+         !rounder.may_have_overflowed();
+}
 
-  static HWY_INLINE Floats flipped(Floats x, Floats once, Floats twice) {
+template <class V>
+HWY_INLINE V flipped(V x, V once, V twice) {
 #if HWY_TARGET == HWY_AVX3
-    return from_bits(Ints{
-        _mm512_ternarylogic_epi32(bits_of(x).raw, bits_of(once).raw, bits_of(twice).raw, 0x96)});
+  const auto raw = [](V y) HWY_ATTR { return hn::BitCast(di, y).raw; };
+  return hn::BitCast(hn::DFromV<V>{},
+                     Ints{_mm512_ternarylogic_epi32(raw(x), raw(once), raw(twice), 0x96)});
 #else
-    return hn::Xor(x, hn::Xor(once, twice));
+  return hn::Xor(x, hn::Xor(once, twice));
 #endif
-  }
+}
 
-  template <std::size_t height, std::size_t width>
-  HWY_INLINE void finish(Floats (&x)[height * width], std::size_t i, std::size_t j, bool rounds,
-                         bool cuts, Ints& highest) {
-    if (rounds) {
-      TCEMU_UNROLLED for (Floats& y : x) { y = rounded(y, highest); }
-    } else if (cuts) {
-      TCEMU_UNROLLED for (Floats& y : x) { y = from_bits(bits_of(y) & kept_mask_); }
+/// Two operations a product, where the whole sum fits a T. It is kept on top of an offset whose
+/// last bit is the window's, with the sign of the next term. Rounding down, one fused multiply-add
+/// of magnitudes then cuts that term toward zero.
+template <class T, std::size_t height, std::size_t width>
+HWY_NOINLINE bool add_on_offsets(OrdinaryRun& run, const PackedBlock& a, const PackedBlock& b) {
+  constexpr hn::ScalableTag<T> d;
+  using Values = hn::Vec<decltype(d)>;
+  constexpr std::size_t across = hn::MaxLanes(d);
+  constexpr std::size_t count = height * width;
+  const Ending ending = run.plan.ordinary.ending;
+  const std::size_t length = a.length;
+  const auto* of_a = std::get<SignlessRow<T>*>(a.signless);
+  const auto* of_b = std::get<SignlessRow<T>*>(b.signless);
+  const Extent extent = run.extent;
+  const Values to_offset = hn::Set(
+      d, T{0.75} * static_cast<T>(Bits{1} << (std::numeric_limits<T>::digits - run.plan.window)));
+  Rounder<T> rounder(run.plan);
+
+  for (std::size_t i = 0; i < extent.rows; i += height) {
+    std::array<Lanes<float>, height> powers;
+    for (std::size_t j = 0; j < extent.cols; j += step) {
+      TCEMU_UNROLLED for (std::size_t n = 0; n < height * (width == 1 ? 1 : ways); ++n) {
+        const std::size_t row = n % height;
+        const std::size_t col = j + n / height * lanes;
+        const Floats c = load(&run.sums[i + row][col]);
+        store(from_bits(run.exponent(c, i + row, j, n / height, ending.rounds)), &powers[row][col]);
+      }
     }
-    TCEMU_UNROLLED for (std::size_t n = 0; n < height * width; ++n) {
-      store(x[n], &sums_[i + n / width][j + n % width * lanes]);
+    for (std::size_t j = 0; j < extent.cols; j += width * across) {
+      const auto output = [&](std::size_t n) {
+        return &run.sums[i + n / width][j + n % width * across];
+      };
+      const auto offset = [&](std::size_t n) HWY_ATTR {
+        return load_as<T>(&powers[n / width][j + n % width * across]) * to_offset;
+      };
+      Values sum[count];
+      TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
+        const Values c = load_as<T>(output(n));
+        sum[n] = hn::Abs(hn::CopySignToAbs(offset(n), c) + hn::Abs(c));
+      }
+      TCEMU_ROLLED for (std::size_t k = 0; k < length; ++k) {
+        Values magnitudes[width];
+        Values flips[width];
+        TCEMU_UNROLLED for (std::size_t v = 0; v < width; ++v) {
+          magnitudes[v] = hn::Load(d, &of_b[k].magnitudes[j] + v * across);
+          flips[v] = hn::Load(d, &of_b[k].flips[j] + v * across);
+        }
+        TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
+          const Values flip = hn::Set(d, (&of_a[k].flips[i])[n / width]);
+          sum[n] = hn::MulAdd(hn::Set(d, (&of_a[k].magnitudes[i])[n / width]), magnitudes[n % width],
+                              flipped(sum[n], flip, flips[n % width]));
+        }
+      }
+      TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
+        store_as_floats(rounder.finish(hn::Abs(sum[n]) - offset(n), ending), output(n));
+      }
     }
   }
+  return !rounder.may_have_overflowed();
+}
 
-  const Plan& plan_;
-  Extent extent_;
-  bool slim_;  ///< With one vector of columns, rows take the place of the other vectors.
-  Extent padded_;
-  Ints top_fields_;
-  Ints c_floor_;
-  Ints to_scale_;
-  Ints to_unit_;
-  Ints to_offset_;
-  Ints kept_step_;
-  Ints kept_mask_;
-  Ints widest_;
-  Ints highest_;
-  Patch sums_;
-  Gaps gaps_;
-};
+AddBlock choose_kernel(const OrdinaryRun& run) {
+  const OrdinaryPlan& plan = run.plan.ordinary;
+  constexpr std::size_t height = vector_registers / 16;
+  if (plan.adder == Adder::floats) {
+    return run.is_slim() ? add_on_offsets<float, tallest, 1> : add_on_offsets<float, 2 * height, ways>;
+  }
+  if (plan.adder == Adder::doubles) {
+    return run.is_slim() ? add_on_offsets<double, tallest, 1> : add_on_offsets<double, 2 * height, ways>;
+  }
+  if (run.is_slim()) {
+    return add_in_integers<ways, 1>;
+  }
+  if (run.extent.rows == 1) {
+    return add_in_integers<1, ways>;
+  }
+  return plan.ending == as_f32   ? add_in_integers<height, ways, &as_f32>
+         : plan.ending == as_f16 ? add_in_integers<height, ways, &as_f16>
+                                 : add_in_integers<1, ways>;
+}
 
 }  // namespace
 
 bool add_ordinary(const Plan& plan, std::span<const BlockPair> blocks, Patch& sums, Extent extent) {
-  BlockRun run(plan, extent);
+  OrdinaryRun run(plan, extent);
   if (!run.enter(sums)) {
     return false;
   }
+  const AddBlock add = choose_kernel(run);
   for (const BlockPair& block : blocks) {
-    run.add(*block.a, *block.b);
+    run.start_block(*block.a, *block.b);
+    if (!add(run, *block.a, *block.b)) {
+      return false;
+    }
   }
-  return run.leave(sums);
+  run.leave(sums);
+  return true;
 }
 
 }  // namespace tcemu::detail::HWY_NAMESPACE

@@ -62,13 +62,16 @@ bool pack_ordinary(const Model& model, Layout from, Side side, std::size_t width
   return true;
 }
 
+template <class T>
 void take_out_signs(std::size_t width, PackedBlock block) {
-  for (std::size_t j = 0; j < width; j += lanes) {
-    Floats last = floats(0);
+  const hn::ScalableTag<T> d;
+  SignlessRow<T>* rows = std::get<SignlessRow<T>*>(block.signless);
+  for (std::size_t j = 0; j < width && rows != nullptr; j += hn::Lanes(d)) {
+    auto last = hn::Zero(d);
     for (std::size_t k = 0; k < block.length; ++k) {
-      const Floats x = load(&block.values[k][j]);
-      store(hn::Abs(x), &block.signless[k].magnitudes[j]);
-      store(hn::And(hn::Xor(x, last), floats(-0.0F)), &block.signless[k].flips[j]);
+      const auto x = load_as<T>(&block.values[k][j]);
+      hn::Store(hn::Abs(x), d, &rows[k].magnitudes[j]);
+      hn::Store(hn::And(hn::Xor(x, last), hn::SignBit(d)), d, &rows[k].flips[j]);
       last = x;
     }
   }
@@ -184,8 +187,9 @@ void pack_block(const Model& model, Format format, Side side, std::size_t width,
   block.is_ordinary = pack_ordinary(model, layout(format), side, width, block);
   if (!block.is_ordinary) {
     pack_products(model, layout(format), side, width, block);
-  } else if (block.signless != nullptr) {
-    take_out_signs(width, block);
+  } else {
+    take_out_signs<float>(width, block);
+    take_out_signs<double>(width, block);
   }
 }
 

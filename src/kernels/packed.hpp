@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 
 #include "kernels/lanes.hpp"
 #include "tcemu/model.hpp"
@@ -33,9 +34,10 @@ inline constexpr int max_folded_exponent = 40;
 
 /// Values with their signs taken out: each magnitude, and a sign bit that is set where the sign
 /// differs from the last row's.
+template <class T>
 struct SignlessRow {
-  Lanes<float> magnitudes;
-  Lanes<float> flips;
+  Lanes<T> magnitudes;
+  Lanes<T> flips;
   std::array<float, 16> padding;  ///< Spreads a column over the sets of the cache.
 };
 
@@ -54,7 +56,8 @@ struct PackedBlock {
   /// group with its scale's exponent, then one for each with what the values do not hold of that.
   Lanes<std::int32_t>* exponents = nullptr;
 
-  SignlessRow* signless = nullptr;  ///< For ordinary blocks, if the model has a short window.
+  /// For ordinary blocks: the kind that the model's Adder reads, if either.
+  std::tuple<SignlessRow<float>*, SignlessRow<double>*> signless{};
 
   // Over all lanes, to choose the kernel's path.
   int top = 0;  ///< The largest and the least exponent of the lanes or groups.

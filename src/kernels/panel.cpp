@@ -17,6 +17,11 @@ void grow(std::vector<T>& storage, std::size_t size) {
   storage.resize(std::max(storage.size(), size));
 }
 
+template <class T>
+T* place_in(std::vector<T>& storage, std::size_t index) {
+  return storage.empty() ? nullptr : &storage[index];
+}
+
 }  // namespace
 
 Model after_widening(Model model) {
@@ -63,7 +68,9 @@ void Panel::pack(const Region& where) {
   grow(blocks_, count + 1);  // strip() takes an address even if there are no slots.
   grow(codes_, count * longest_);
   grow(values_, count * longest_);
-  grow(signless_, has_short_window(model_) ? count * longest_ : 0);
+  const Adder adder = choose_adder(model_);
+  grow(signless_floats_, adder == Adder::floats ? count * longest_ : 0);
+  grow(signless_doubles_, adder == Adder::doubles ? count * longest_ : 0);
   grow(gaps_, count * gap_rows_);
   grow(scale_codes_, count * groups_);
   grow(exponents_, 2 * count * groups_);
@@ -81,7 +88,7 @@ void Panel::pack(const Region& where) {
              .values = &values_[index * longest_],
              .gaps = &gaps_[index * gap_rows_],
              .exponents = &exponents_[2 * index * groups_],
-             .signless = signless_.empty() ? nullptr : &signless_[index * longest_]};
+             .signless = {place_in(signless_floats_, index * longest_), place_in(signless_doubles_, index * longest_)}};
     fill_block(source, strip, block);
   }
   packed_.swap(reserved_);

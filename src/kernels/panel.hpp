@@ -84,7 +84,8 @@ class Panel {
   std::vector<Words> codes_;
   std::vector<Words> scale_codes_;
   std::vector<Lanes<float>> values_;
-  std::vector<SignlessRow> signless_;
+  std::vector<SignlessRow<float>> signless_floats_;
+  std::vector<SignlessRow<double>> signless_doubles_;
   std::vector<Words> gaps_;
   std::vector<Lanes<std::int32_t>> exponents_;
 };

@@ -14,6 +14,13 @@ std::int64_t sum_bound(const Model& model, int terms) {
   return std::int64_t{4} * terms << model.window;
 }
 
+std::int64_t block_bound(const Model& model) {
+  return sum_bound(model, std::min(model.block, model.k) + 1);
+}
+
+/// The careful path keeps a sixteenth of a large sum, which must stay below 2^30.
+constexpr std::int64_t careful_max_sum = std::int64_t{1} << 34;
+
 /// Products are exact in a float, and terms are simply cut.
 bool is_plain(const Model& model) {
   return model.a != Format::f32 && model.b != Format::f32 &&
@@ -22,9 +29,8 @@ bool is_plain(const Model& model) {
 }
 
 bool fits_block_kernel(const Model& model, const Plan& plan) {
-  // A term fits an int32, and the sum has at most two bits more.
-  const bool fits = model.window <= 29 &&
-                    sum_bound(model, std::min(model.block, model.k) + 1) <= std::int64_t{1} << 33;
+  // With this window a term fits an int32.
+  const bool fits = model.window <= 29 && block_bound(model) <= careful_max_sum;
   const int most_dropped_bits =
       plan.min_exponent - plan.kept - (plan.floor - plan.c_shift - plan.window);
   return fits && (plan.truncates_to_f32 || most_dropped_bits <= 30);
@@ -36,41 +42,58 @@ bool fits_group_kernel(const Model& model, const Plan& plan) {
          model.k % length == 0;
 }
 
+int processor_mode(Rounding rounding) {
+  switch (rounding) {
+    case Rounding::nearest_even: return FE_TONEAREST;
+    case Rounding::up: return FE_UPWARD;
+    case Rounding::down: return FE_DOWNWARD;
+    default: return FE_TOWARDZERO;
+  }
+}
+
 OrdinaryPlan plan_ordinary(const Model& model, Format c, int c_shift) {
-  const int length = std::min(model.block, model.k);
-  const std::int64_t bound = sum_bound(model, length + 1);
+  const bool is_f32 = model.d == Format::f32;
   OrdinaryPlan plan{};
   plan.floor = std::max(model.floor, -126);
-  plan.short_window = has_short_window(model);
-  plan.wide = model.window > 27;
-  if (!plan.wide && bound >= std::int64_t{1} << 31) {
-    plan.checked_every = std::size_t{1} << (29 - model.window);
+  plan.adder = choose_adder(model);
+  plan.possible = c == model.d && (is_f32 || c_shift == 0) && plan.floor <= 0 &&
+                  block_bound(model) < std::int64_t{1} << 51;
+  plan.ending.rounds = !is_f32 || model.rounding != Rounding::toward_zero;
+  plan.ending.cuts = !plan.ending.rounds;
+  plan.ending.rounding = model.rounding;
+  plan.mode = FE_DOWNWARD;
+  if (plan.adder != Adder::integers) {
+    return plan;
   }
 
-  const bool is_f32 = model.d == Format::f32;
-  const bool by_conversion = !plan.short_window && kept_bits(model) == 23;
-  plan.mode = plan.short_window ? FE_DOWNWARD : FE_TOWARDZERO;
-  if (by_conversion && model.rounding == Rounding::nearest_even) {
-    plan.mode = FE_TONEAREST;
-  } else if (by_conversion &&
-             (model.rounding == Rounding::up || model.rounding == Rounding::down)) {
-    plan.mode = model.rounding == Rounding::up ? FE_UPWARD : FE_DOWNWARD;
-  } else if (!by_conversion) {
-    plan.rounds = !is_f32 || model.rounding != Rounding::toward_zero;
+  if (block_bound(model) >= std::int64_t{1} << 31) {
+    plan.checked_every = std::size_t{1} << (29 - model.window);
+  }
+  plan.mode = FE_TOWARDZERO;
+  if (kept_bits(model) == 23) {  // Converting the sum rounds it. No mode has ties away.
+    plan.mode = processor_mode(model.rounding);
+    plan.ending = model.rounding == Rounding::ties_away ? Ending{.rounding = model.rounding} : Ending{};
   }
   // Rounding to odd needs two bits to spare, and so does adding a half.
-  plan.possible = c == model.d && (is_f32 || c_shift == 0) &&
-                  (!plan.wide || (bound < std::int64_t{1} << 48 && length < 127)) &&
-                  plan.floor <= 0 && (!plan.rounds || kept_bits(model) <= 21);
+  plan.possible = plan.possible && (!plan.ending.rounds || kept_bits(model) <= 21);
   return plan;
 }
 
 }  // namespace
 
-bool has_short_window(const Model& model) {
-  return model.rule == Rule::block && model.scale_block == 0 && model.window < 22 &&
-         layout(model.a).exponent_bits <= 5 && layout(model.b).exponent_bits <= 5 &&
-         sum_bound(model, std::min(model.block, model.k) + 1) < 1 << 22;
+Adder choose_adder(const Model& model) {
+  if (model.rule != Rule::block) {
+    return Adder::integers;
+  }
+  // These products leave room in a float's range for an offset 2^23 times as large.
+  const bool narrow = model.scale_block == 0 && layout(model.a).exponent_bits <= 5 &&
+                      layout(model.b).exponent_bits <= 5;
+  if (narrow && block_bound(model) < 1 << 22) {
+    return Adder::floats;
+  }
+  // A sum of 2^30 ends a run. With a wider window, normal data would often reach that.
+  return model.window <= 26 && block_bound(model) <= careful_max_sum ? Adder::integers
+                                                                     : Adder::doubles;
 }
 
 std::optional<Plan> make_plan(const Model& model, Format c, int c_shift) {
@@ -111,7 +134,7 @@ std::optional<Plan> make_plan(const Model& model, Format c, int c_shift) {
   const int length = std::min(model.block, model.k);
   const std::int64_t run_bound = sum_bound(model, std::min(length, static_cast<int>(quick_run)));
   plan.quick = run_bound <= std::int64_t{1} << 31 && plan.floor + quick_offset >= -126;
-  const std::int64_t max_sum = std::min<std::int64_t>(sum_bound(model, length + 1), quick_max_sum);
+  const std::int64_t max_sum = std::min<std::int64_t>(block_bound(model), quick_max_sum);
   const int growth = bit_length(static_cast<std::uint64_t>(max_sum)) - model.window;
   plan.quick_max_exponent = std::min(126 - quick_offset, plan.max_exponent - growth);
   return plan;

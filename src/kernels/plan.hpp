@@ -18,17 +18,30 @@ inline constexpr int quick_offset = 16;
 inline constexpr std::size_t quick_run = 16;
 inline constexpr std::int32_t quick_max_sum = (1 << 30) - 1;
 
-/// Whether a block's sum has at most 22 bits, and its products leave room in a float's range for an
-/// offset 2^23 times as large.
-bool has_short_window(const Model& model);
+/// What adds up the terms of an ordinary block.
+enum class Adder : std::uint8_t {
+  integers,  ///< Of 32 bits.
+  floats,    ///< A short window: the sum has at most 22 bits.
+  doubles,   ///< A wide one, up to 51.
+};
+
+Adder choose_adder(const Model& model);
+
+/// What is left to do once the sum is a float or a double.
+struct Ending {
+  bool rounds = false;  ///< To D's precision and range.
+  bool cuts = false;    ///< Bits beyond `kept`, with a mask.
+  Rounding rounding = Rounding::toward_zero;
+
+  bool operator==(const Ending&) const = default;
+};
 
 /// How add_ordinary() runs the model.
 struct OrdinaryPlan {
   bool possible;
-  bool short_window;
-  bool wide;    ///< A term may not fit 32 bits.
-  bool rounds;  ///< Otherwise the conversion to float finishes a block, and a mask.
-  int mode;     ///< The processor's rounding mode, as in <cfenv>.
+  Adder adder;
+  Ending ending;
+  int mode;  ///< The processor's rounding mode, as in <cfenv>.
   int floor;
   std::size_t checked_every;  ///< Products between checks of the sum; 0 if it cannot wrap around.
 };

@@ -11,6 +11,8 @@
 #include <hwy/highway.h>
 
 #include <cmath>
+#include <limits>
+#include <type_traits>
 
 #include "kernels/lanes.hpp"
 #include "tcemu/detail/number.hpp"
@@ -44,6 +46,8 @@ inline constexpr std::size_t ways = 4;
 inline constexpr std::size_t step = ways * lanes;
 static_assert(strip_width % step == 0);
 
+inline constexpr std::size_t vector_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+
 /// The most rows that a kernel takes at once.
 inline constexpr std::size_t tallest = 8;
 
@@ -73,6 +77,27 @@ HWY_INLINE Ints clamp(Ints x, int low, int high) {
 }
 HWY_INLINE Floats select(Mask mask, Floats yes, Floats no) {
   return hn::IfThenElse(hn::RebindMask(df, mask), yes, no);
+}
+
+/// Floats in memory, as a vector of floats or of doubles; and back.
+template <class T>
+HWY_INLINE auto load_as(const float* from) {
+  if constexpr (std::is_same_v<T, float>) {
+    return load(from);
+  } else {
+    const hn::ScalableTag<T> d;
+    return hn::PromoteTo(d, hn::Load(hn::Rebind<float, decltype(d)>{}, from));
+  }
+}
+
+template <class V>
+HWY_INLINE void store_as_floats(V x, float* to) {
+  const hn::Rebind<float, hn::DFromV<V>> d;
+  if constexpr (std::is_same_v<V, Floats>) {
+    hn::Store(x, d, to);
+  } else {
+    hn::Store(hn::DemoteTo(d, x), d, to);
+  }
 }
 
 /// Calls `visit(row, first column)` for each vector of an extent.
