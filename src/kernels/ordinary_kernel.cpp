@@ -143,8 +143,8 @@ HWY_NOINLINE bool add_on_offsets(OrdinaryRun& run, const PackedBlock& a, const P
         }
         TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
           const Values flip = hn::Set(d, (&of_a[k].flips[i])[n / width]);
-          sum[n] = hn::MulAdd(hn::Set(d, (&of_a[k].magnitudes[i])[n / width]), magnitudes[n % width],
-                              flipped(sum[n], flip, flips[n % width]));
+          sum[n] = hn::MulAdd(hn::Set(d, (&of_a[k].magnitudes[i])[n / width]),
+                              magnitudes[n % width], flipped(sum[n], flip, flips[n % width]));
         }
       }
       TCEMU_UNROLLED for (std::size_t n = 0; n < count; ++n) {
@@ -159,10 +159,12 @@ AddBlock choose_kernel(const OrdinaryRun& run) {
   const OrdinaryPlan& plan = run.plan.ordinary;
   constexpr std::size_t height = vector_registers / 16;
   if (plan.adder == Adder::floats) {
-    return run.is_slim() ? add_on_offsets<float, tallest, 1> : add_on_offsets<float, 2 * height, ways>;
+    return run.is_slim() ? add_on_offsets<float, tallest, 1>
+                         : add_on_offsets<float, 2 * height, ways>;
   }
   if (plan.adder == Adder::doubles) {
-    return run.is_slim() ? add_on_offsets<double, tallest, 1> : add_on_offsets<double, 2 * height, ways>;
+    return run.is_slim() ? add_on_offsets<double, tallest, 1>
+                         : add_on_offsets<double, 2 * height, ways>;
   }
   if (run.is_slim()) {
     return add_in_integers<ways, 1>;

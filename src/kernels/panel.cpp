@@ -88,7 +88,8 @@ void Panel::pack(const Region& where) {
              .values = &values_[index * longest_],
              .gaps = &gaps_[index * gap_rows_],
              .exponents = &exponents_[2 * index * groups_],
-             .signless = {place_in(signless_floats_, index * longest_), place_in(signless_doubles_, index * longest_)}};
+             .signless = {place_in(signless_floats_, index * longest_),
+                          place_in(signless_doubles_, index * longest_)}};
     fill_block(source, strip, block);
   }
   packed_.swap(reserved_);

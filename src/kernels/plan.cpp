@@ -72,7 +72,8 @@ OrdinaryPlan plan_ordinary(const Model& model, Format c, int c_shift) {
   plan.mode = FE_TOWARDZERO;
   if (kept_bits(model) == 23) {  // Converting the sum rounds it. No mode has ties away.
     plan.mode = processor_mode(model.rounding);
-    plan.ending = model.rounding == Rounding::ties_away ? Ending{.rounding = model.rounding} : Ending{};
+    plan.ending =
+        model.rounding == Rounding::ties_away ? Ending{.rounding = model.rounding} : Ending{};
   }
   // Rounding to odd needs two bits to spare, and so does adding a half.
   plan.possible = plan.possible && (!plan.ending.rounds || kept_bits(model) <= 21);

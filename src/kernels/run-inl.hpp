@@ -122,7 +122,8 @@ class Rounder {
     }
     const Values leading = hn::Max(hn::And(x, power(bias + 1)), least_);
     highest_ = hn::Max(highest_, leading);
-    const Values scale = hn::BitCast(d, hn::BitCast(words, to_scale_) - hn::BitCast(words, leading));
+    const Values scale =
+        hn::BitCast(d, hn::BitCast(words, to_scale_) - hn::BitCast(words, leading));
     return round_to_whole(x * scale, ending.rounding) * (leading * to_last_place_);
   }
 

@@ -46,7 +46,8 @@ inline constexpr std::size_t ways = 4;
 inline constexpr std::size_t step = ways * lanes;
 static_assert(strip_width % step == 0);
 
-inline constexpr std::size_t vector_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+inline constexpr std::size_t vector_registers =
+    HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
 /// The most rows that a kernel takes at once.
 inline constexpr std::size_t tallest = 8;
