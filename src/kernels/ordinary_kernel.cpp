@@ -155,16 +155,16 @@ HWY_NOINLINE bool add_on_offsets(OrdinaryRun& run, const PackedBlock& a, const P
   return !rounder.may_have_overflowed();
 }
 
+/// The tiles are the largest whose sums and operands stay in registers.
 AddBlock choose_kernel(const OrdinaryRun& run) {
   const OrdinaryPlan& plan = run.plan.ordinary;
   constexpr std::size_t height = vector_registers / 16;
+  constexpr std::size_t width = vector_registers / 8;
   if (plan.adder == Adder::floats) {
-    return run.is_slim() ? add_on_offsets<float, tallest, 1>
-                         : add_on_offsets<float, 2 * height, ways>;
+    return run.is_slim() ? add_on_offsets<float, tallest, 1> : add_on_offsets<float, 4, width>;
   }
   if (plan.adder == Adder::doubles) {
-    return run.is_slim() ? add_on_offsets<double, tallest, 1>
-                         : add_on_offsets<double, 2 * height, ways>;
+    return run.is_slim() ? add_on_offsets<double, tallest, 1> : add_on_offsets<double, 4, width>;
   }
   if (run.is_slim()) {
     return add_in_integers<ways, 1>;

@@ -95,7 +95,7 @@ TEST_CASE("Runs of blocks are exact on both sides of the ordinary range", "[kern
   for (int i = 0; i < 600; ++i) {
     Model& model = models.emplace_back(random_model(random, true));
     model.window =
-        random.pick({random.between(0, 14), random.between(22, 27), random.between(28, 43)});
+        random.pick({random.between(0, 14), random.between(22, 27), random.between(28, 47)});
     if (i % 4 == 0) {  // The conversion to float then does the rounding.
       model.c = model.d = Format::f32;
       model.kept = 23;
