@@ -10,6 +10,7 @@
 #include "kernels/float_environment.hpp"
 #include "kernels/shapes.hpp"
 #include "kernels/views.hpp"
+#include "recipes/program.hpp"
 #include "text.hpp"
 
 namespace tcemu {
@@ -23,7 +24,8 @@ constexpr std::size_t probe_side = 16;
 /// A candidate that is this many times further off has the wrong inputs or accumulator.
 constexpr double reach_of_a_walk = 16;
 
-/// Once a match is confirmed, further groups run in full until they have cost this many products.
+/// Once a match is confirmed, further groups run in full while all cost at most two plain GEMMs, or
+/// this many products.
 constexpr double products_to_confirm = 0x1p31;
 
 double quantile(std::vector<double> values, double share) {
@@ -265,15 +267,19 @@ class Search {
 
   /// Where one leader fails, the others are tested too: most fail there as well.
   void confirm() {
-    const double cost = static_cast<double>(shape_.outputs()) * static_cast<double>(shape_.depth);
-    double spent = 0;
-    for (bool matched = false;; spent += cost) {
+    const double plain = static_cast<double>(shape_.outputs()) * static_cast<double>(shape_.depth);
+    double cost = 0;
+    for (bool matched = false;;) {
       const std::vector<Group*> best = leaders();
       const auto next =
           std::find_if(best.begin(), best.end(), [](const Group* g) { return !g->in_full; });
       const bool could_match = best[0]->wrong == 0;
-      if (next == best.end() || (!could_match && next != best.begin()) ||
-          (matched && spent > std::max(cost, products_to_confirm))) {
+      if (next == best.end() || (!could_match && next != best.begin())) {
+        return;
+      }
+      const auto multiplies = parse_program((*next)->recipe).count(Action::Kind::multiply);
+      cost += plain * static_cast<double>(multiplies);
+      if (matched && cost > std::max(2 * plain, products_to_confirm)) {
         return;
       }
       const std::vector<std::size_t> witnesses = run_in_full(**next);

@@ -153,6 +153,15 @@ def test_identify_says_when_the_data_cannot_tell(tcemu):
     assert "This data cannot tell" in tcemu.ok("identify a.npy b.npy d.npy").stdout
 
 
+def test_identify_does_not_confirm_a_costly_twin_in_full(tcemu, rng):
+    a = rng.standard_normal((512, 2304)).astype(ml_dtypes.bfloat16).astype("f4")
+    tcemu.gemm("--gpu h100 --type bf16", a, a[::-1].T)
+    matches = tcemu.json("identify a.npy b.npy d.npy")["matches"]
+    in_full = {match["recipe"] for match in matches if match["checked"] == 512 * 512}
+    assert "chain" in in_full
+    assert "multiword" in {match["recipe"] for match in matches} - in_full
+
+
 def test_identify_ignores_the_gpu_that_vectors_claim(tcemu):
     text = tcemu.ok("generate --gpu a100 --type bf16 --count 20").stdout
     Path("x.tcv").write_text(text.replace("gpu: ampere", "gpu: mystery"))
