@@ -161,6 +161,9 @@ using namespace detail;
 
 Recipe parse_recipe(std::string_view toml, std::string_view gpu, const Query& query) {
   TomlTable table(toml);
+  if (table.empty()) {  // As a failed export leaves it. It would pass for the plain instruction.
+    fail("holds no recipe: it has no keys");
+  }
   table.check_version("tcemu-recipe", recipe_version);
   Recipe recipe = starting_point(table, gpu, query);
   recipe.name = Recipe{}.name;

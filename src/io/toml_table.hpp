@@ -27,6 +27,7 @@ class TomlTable {
   /// Removes the keys of `[name]` and returns them as a table, if there are any.
   std::optional<TomlTable> take_table(const std::string& name);
 
+  bool empty() const { return entries_.empty(); }
   bool has(const std::string& key) const { return entries_.contains(key); }
 
   /// Sets `target` if the key is there. Each returns whether it was.

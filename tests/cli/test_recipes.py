@@ -67,6 +67,12 @@ def test_a_field_changes_alike_by_flag_and_by_file(tcemu, rng):
         assert_array_equal(tcemu.gemm(flags, a, b), expected)
 
 
+def test_an_empty_recipe_file_is_refused(tcemu):
+    Path("empty.toml").write_text("# Nothing.\n")
+    message = tcemu.refuses("dot --gpu h100 --recipe empty.toml -a 1 -b 1")
+    assert "empty.toml: holds no recipe" in message
+
+
 def test_epilogue_flags_need_no_recipe(tcemu, rng):
     a, b, c, bias = (rng.integers(-3, 4, shape) for shape in [(3, 4), (4, 2), (3, 2), (2,)])
     np.save("bias.npy", bias)
