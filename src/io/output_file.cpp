@@ -77,6 +77,9 @@ bool is_stream(const fs::path& path) {
 }  // namespace
 
 void check_writable(const fs::path& path) {
+  if (path == "-") {
+    fail("'-' names standard input; write to a file, or to /dev/stdout");
+  }
   std::error_code error;
   if (path.filename().empty() || fs::is_directory(path, error)) {
     fail(path.string(), ": is a folder, not a file");

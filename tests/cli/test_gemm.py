@@ -153,6 +153,7 @@ def test_an_impossible_output_is_refused(tcemu):
     np.save("a.npy", np.ones((100000, 1), np.float32))
     assert "limit of 2^32" in tcemu.refuses(f"gemm {H100} a.npy a.npy --transpose-b -o d.npy")
     assert "no/d.npy: cannot be written" in tcemu.refuses(f"gemm {H100} a.npy a.npy -o no/d.npy")
+    assert "/dev/stdout" in tcemu.refuses(f"gemm {H100} a.npy a.npy -o -")
 
 
 def test_a_failed_write_leaves_the_output_alone(tcemu):
