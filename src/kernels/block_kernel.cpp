@@ -67,14 +67,13 @@ class QuickPath {
       : block_(block),
         j_(j),
         exponent_mask_(ints(f32_infinity)),
-        floor_(shifted(block.plan.floor + f32_bias)),
-        c_floor_(shifted(block.plan.c_floor + f32_bias)),
-        scale_offset_(shifted(scale_offset(block.plan))),
-        power_offset_(shifted(quick_offset)),
-        inverse_offset_(shifted(2 * f32_bias - quick_offset)),
-        c_factor_(from_bits(shifted(f32_bias + quick_offset + block.plan.window))),
-        sum_factor_(
-            from_bits(shifted(f32_bias - quick_offset - block.plan.window - block.plan.c_shift))),
+        floor_(field_of(block.plan.floor)),
+        c_floor_(field_of(block.plan.c_floor)),
+        scale_offset_(field_step(scale_offset(block.plan))),
+        power_offset_(field_step(quick_offset)),
+        inverse_offset_(field_step(2 * f32_bias - quick_offset)),
+        c_factor_(from_bits(field_of(quick_offset + block.plan.window))),
+        sum_factor_(from_bits(field_of(-quick_offset - block.plan.window - block.plan.c_shift))),
         kept_mask_(ints(-(1 << (23 - block.plan.kept)))) {
     for (std::size_t i = 0; i < strip_width; i += lanes) {
       store(hn::ShiftLeft<23>(load(&block.a.exponents[0][i]) + ints(f32_bias + block.plan.c_shift)),
@@ -134,7 +133,7 @@ class QuickPath {
 
     const auto max_sum = hn::BitCast(du, ints(quick_max_sum));
     if (HWY_LIKELY(hn::AllTrue(du, hn::Max(widest, max_sum) == max_sum) &&
-                   !any(highest > shifted(plan.quick_max_exponent + f32_bias)))) {
+                   !any(highest > field_of(plan.quick_max_exponent)))) {
       return true;
     }
     for (std::size_t n = 0; n < rows * ways; ++n) {
@@ -144,8 +143,6 @@ class QuickPath {
   }
 
  private:
-  static HWY_INLINE Ints shifted(int field) { return ints(field * (1 << 23)); }
-
   const Block& block_;
   std::size_t j_;
   Ints exponent_mask_;

@@ -16,10 +16,6 @@ namespace tcemu::detail::HWY_NAMESPACE {
 /// Products of packed values are 2^lift too large, and during a run so are the accumulators.
 inline constexpr int lift = 2 * (packed_exponent - ordinary_top);
 
-// Exponents stay in the place where a float has them.
-HWY_INLINE Ints field_of(int exponent) { return ints((exponent + f32_bias) * (1 << 23)); }
-HWY_INLINE Ints field_step(int change) { return ints(change * (1 << 23)); }
-
 class OrdinaryRun {
  public:
   HWY_INLINE OrdinaryRun(const Plan& how, Extent in_use)

@@ -111,6 +111,10 @@ HWY_INLINE void for_each_vector(Extent extent, const Visit& visit) {
   }
 }
 
+/// A change of exponent, and an exponent with its bias, in the place where a float has them.
+HWY_INLINE Ints field_step(int change) { return ints(change * (1 << 23)); }
+HWY_INLINE Ints field_of(int exponent) { return field_step(exponent + f32_bias); }
+
 /// The biased exponent: 0 for zero and subnormals, 255 for Inf and NaN.
 HWY_INLINE Ints exponent_field(Floats x) {
   return hn::ShiftRight<23>(bits_of(x) & ints(f32_infinity));
